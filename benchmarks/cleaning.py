@@ -5,24 +5,14 @@ Both crop, despike, remove an AsLS baseline with the same lambda, smooth with th
     python benchmarks/cleaning.py
 """
 
-import time
-
 import numpy as np
 import ramanspy
 from ramanspy import preprocessing as steps
+from timing import best_of
 
 import ramangraph
 from ramangraph.spectra.baselines import stiffness
 from ramangraph.spectra.simulation import simulate_cohort
-
-
-def best_of(repeats, function, *arguments, **keywords):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = function(*arguments, **keywords)
-        times.append(time.perf_counter() - start)
-    return min(times), result
 
 
 def main():

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from ramangraph.spectra.errors import RamangraphError
     from ramangraph.study.prediction import predict
     from ramangraph.study.study import Study
+    from ramangraph.study.unmixing import unmix
 
-__all__ = ["Cleaning", "RamangraphError", "Spectra", "Study", "clean", "ml", "predict", "read"]
+__all__ = ["Cleaning", "RamangraphError", "Spectra", "Study", "clean", "ml", "predict", "read", "unmix"]
 
 # Imported on first use, so that `ramangraph --help` and `ramangraph query` start at once.
 _HOMES = {
@@ -23,6 +24,7 @@ _HOMES = {
     "clean": "spectra.cleaning",
     "predict": "study.prediction",
     "read": "loaders",
+    "unmix": "study.unmixing",
 }
 
 

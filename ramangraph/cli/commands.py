@@ -10,22 +10,21 @@ from typer import Argument, Exit, Option, Typer
 
 from ramangraph.cli import printing
 from ramangraph.cli.options import (
-    Classes,
     Files,
     Levels,
     Model,
-    Positive,
-    Recipe,
     Seed,
     Target,
     Yes,
     confirm_replacing,
     layout_options,
-    names,
     pairs,
+    request_options,
     study_options,
 )
 from ramangraph.cli.printing import say
+from ramangraph.cli.progress import shown_progress
+from ramangraph.spectra.errors import RamangraphError
 from ramangraph.study.study import Study
 
 if TYPE_CHECKING:
@@ -60,18 +59,8 @@ def demo(study: Study, model: Model = None, seed: Seed = 0) -> None:
 @app.command()
 @study_options()
 @layout_options
-def analyze(
-    study: Study,
-    paths: Files,
-    target: Target,
-    recipe: Recipe = None,
-    model: Model = None,
-    seed: Seed = 0,
-    positive: Positive = None,
-    classes: Classes = None,
-    levels: Levels = None,
-    **layout: Any,
-) -> None:
+@request_options
+def analyze(study: Study, paths: Files, target: Target, levels: Levels = None, **options: Any) -> None:
     """Load, run, evaluate and report."""
     failed = []
 
@@ -79,11 +68,8 @@ def analyze(
         printing.stored(loaded)
         failed.extend(loaded.failures)
 
-    options = {"recipe": recipe, "model": model, "seed": seed, "levels": pairs("--level", levels), **layout}
-    printing.verdict(
-        study.analyze(paths, target, positive=positive, classes=names(classes), on_loaded=on_loaded, **options),
-        study.report,
-    )
+    results = study.analyze(paths, target, levels=pairs("--level", levels), on_loaded=on_loaded, **options)
+    printing.verdict(results, study.report)
     raise Exit(int(bool(failed)))
 
 
@@ -118,49 +104,86 @@ def run(
 @app.command()
 @study_options()
 @layout_options
+@request_options
 def evaluate(
     study: Study,
     target: Target,
-    recipe: Recipe = None,
-    model: Model = None,
-    seed: Seed = 0,
-    positive: Positive = None,
-    classes: Classes = None,
     test: Annotated[list[Path] | None, Option(metavar="PATH", help="Score this separate cohort.")] = None,
-    **layout: Any,
+    **options: Any,
 ) -> None:
     """Score the models on held-out patients, and write the report."""
-    results = study.evaluate(
-        target,
-        recipe=recipe,
-        model=model,
-        seed=seed,
-        positive=positive,
-        classes=names(classes),
-        test=test or (),
-        **layout,
-    )
-    printing.verdict(results, study.report)
+    printing.verdict(study.evaluate(target, test=test or (), **options), study.report)
 
 
 @app.command()
 @study_options()
+@request_options
 def train(
     study: Study,
     target: Target,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
-    recipe: Recipe = None,
-    model: Model = None,
-    seed: Seed = 0,
-    positive: Positive = None,
-    classes: Classes = None,
     yes: Yes = False,
+    **options: Any,
 ) -> None:
     """Validate a model, fit it to every patient, and save it."""
     confirm_replacing(out, yes)
-    printing.verdict(
-        study.train(target, out, recipe=recipe, model=model, seed=seed, positive=positive, classes=names(classes)), out
-    )
+    printing.verdict(study.train(target, out, **options), out)
+
+
+@app.command()
+@layout_options
+def unmix(
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="PATH...", help="The mixtures. With none, the study's.")
+    ] = None,
+    references: Annotated[list[Path] | None, Option(metavar="PATH", help="Spectra of the pure components.")] = None,
+    out: Annotated[Path | None, Option(metavar="CSV", help="Where to write the table.")] = None,
+    background: Annotated[list[Path] | None, Option(metavar="PATH", help="A background to fit as well.")] = None,
+    blanks: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Spectra of no component, which show the noise.")
+    ] = None,
+    control: Annotated[str | None, Option(metavar="NAME", help="The reference that ratios are taken to.")] = None,
+    error: Annotated[float | None, Option(metavar="PERCENT", help="The error you can accept. By default 10.")] = None,
+    confidence: Annotated[
+        float | None, Option(metavar="PERCENT", help="How often it must hold. By default 80.")
+    ] = None,
+    non_negative: Annotated[
+        bool | None, Option("--non-negative/--plain", help="The kind of least squares. By default the first.")
+    ] = None,
+    polynomial: Annotated[int | None, Option(metavar="ORDER", help="By default 3; -1 for none.")] = None,
+    crop: Annotated[tuple[float, float] | None, Option(metavar="LOW HIGH", help="The range to fit, in cm-1.")] = None,
+    table: Annotated[Path | None, Option(metavar="CSV", help="The look-up table. By default, beside --out.")] = None,
+    report: Annotated[Path | None, Option(metavar="HTML", help="Write a page of fits, residuals and maps.")] = None,
+    study: Annotated[Path | None, Option(metavar="DIR", help="Store the spectra, references and amounts here.")] = None,
+    uri: Annotated[str | None, Option(help="A Neo4j of your own, in place of the local one.")] = None,
+    yes: Yes = False,
+    **layout: Any,
+) -> None:
+    """Find each spectrum's amounts of the references, with a pass or a fail. Bare files need no study and no Java."""
+    if out:
+        confirm_replacing(out, yes)
+    options: dict[str, Any] = {
+        "control": control,
+        "error": error,
+        "confidence": confidence,
+        "non_negative": non_negative,
+        "polynomial": polynomial,
+        "crop": crop,
+    }
+    options |= {"out": out, "background": background or (), "blanks": blanks or (), **layout}
+    if paths and not study:
+        from ramangraph.study.unmixing import unmix
+
+        found = unmix(paths, references or (), table=table, report=report, **options)
+    elif table or report:
+        raise RamangraphError("A study keeps its own look-up table and report. Leave out --table and --report.")
+    else:
+        with shown_progress(quiet=False) as progress, Study(study or "study", uri=uri, progress=progress) as opened:
+            loaded = opened.load(paths, **layout) if paths else None
+            found, report = opened.unmix(references or (), **options), opened.report.with_name("amounts.html")
+            found.attrs["failures"] = loaded.failures if loaded else []
+    printing.amounts(found, out, report)
+    raise Exit(int(bool(found.attrs["failures"])))
 
 
 @app.command()

@@ -18,11 +18,8 @@ Command = Callable[..., None]
 
 Files = Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders or zip archives of spectra.")]
 Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict, such as diagnosis.")]
-Recipe = Annotated[str | None, Option(metavar="NAME", help="A paper's settings: exosome, vesicle or apollo.")]
 Model = Annotated[str | None, Option(metavar="NAME", help="One model, in place of the default and its rivals.")]
 Seed = Annotated[int, Option(help="Draws the folds.")]
-Positive = Annotated[str | None, Option(metavar="CLASS", help="Compare this class with the rest.")]
-Classes = Annotated[list[str] | None, Option(metavar="A,B", help="Compare only these classes.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Answer yes to a confirmation.")]
 Levels = Annotated[
     list[str] | None,
@@ -31,7 +28,9 @@ Levels = Annotated[
 
 
 def _option(name: str, kind: Any, default: Any, panel: str, **details: Any) -> inspect.Parameter:
-    annotation = Annotated[kind, Option(f"--{name.replace('_', '-')}", rich_help_panel=panel, **details)]
+    annotation = Annotated[
+        kind, Option(details.pop("flag", f"--{name.replace('_', '-')}"), rich_help_panel=panel, **details)
+    ]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
@@ -51,6 +50,26 @@ _LAYOUT = [
         ("dates", str, "ORDER", "day-first or month-first, for dates such as 01/02/2024."),
     )
 ]
+_REQUEST = [
+    _option(name, kind, 0 if name == "seed" else None, "Evaluation", metavar=metavar, help=text)
+    for name, kind, metavar, text in (
+        ("recipe", str, "NAME", "A paper's settings: exosome, vesicle or apollo."),
+        ("model", str, "NAME", "One model, in place of the default and its rivals."),
+        ("seed", int, None, "Draws the folds."),
+        ("positive", str, "CLASS", "Compare this class with the rest."),
+        ("classes", list[str], "A,B", "Compare only these classes."),
+        ("group", str, "COLUMN", "What folds must not split, such as sample or file."),
+    )
+] + [
+    _option(
+        "numeric",
+        bool | None,
+        None,
+        "Evaluation",
+        flag="--numeric/--no-numeric",
+        help="Whether numbers in the target are amounts or classes.",
+    )
+]
 _STUDY = [
     _option("study", Path, Path("study"), "Study", metavar="DIR", help="The study's folder."),
     _option(
@@ -66,15 +85,26 @@ _STUDY = [
 
 def _with_options(command: Command, replaced: str, options: list[inspect.Parameter]) -> None:
     signature = inspect.signature(command)
-    own = [parameter for parameter in signature.parameters.values() if parameter.name != replaced]
+    own = [p for p in signature.parameters.values() if p.name != replaced and p.kind != p.VAR_KEYWORD]
     vars(command)["__signature__"] = signature.replace(parameters=[*own, *options])
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *options)}
 
 
 def layout_options(command: Command) -> Command:
-    """Turn a command's `**layout` into the options that describe files."""
-    _with_options(command, "layout", _LAYOUT)
+    """Hand a command's `**options` those that describe files."""
+    _with_options(command, "", _LAYOUT)
     return command
+
+
+def request_options(command: Command) -> Command:
+    """Hand a command's `**options` those that say what to evaluate."""
+
+    @wraps(command)
+    def with_lists(**arguments: Any) -> None:
+        command(**arguments | {name: names(arguments[name]) for name in ("classes",)})
+
+    _with_options(with_lists, "", _REQUEST)
+    return with_lists
 
 
 def study_options(*, quiet: bool = False, folder: str = "study") -> Callable[[Command], Command]:

@@ -81,14 +81,26 @@ def failures(failed: Iterable[Any]) -> None:
 
 def verdict(results: dict[str, Any], written: Path) -> None:
     say(f"\n{results['headline']}\n")
+    measure, digits = ("rmse", ".3g") if results.get("numeric") else ("balanced_accuracy", ".2f")
+    first, second = (
+        ("spectrum", "patient")
+        if results.get("numeric") and results["level"] == "spectrum"
+        else ("patient", "spectrum")
+    )
+    limits = ["lod", "loq"] * bool(results.get("numeric"))
+    per = {
+        "patient": "per group" if results["cases"].startswith("groups") else "per patient",
+        "spectrum": "per spectrum",
+    }
     table(
-        ["model", "per patient", "95% interval", "per spectrum"],
+        ["model", per[first], "95% interval", per[second], *map(str.upper, limits)],
         (
             [
                 name + " (chosen)" * (name == results["chosen"]),
-                f"{score['patient']['balanced_accuracy']:.2f}",
-                "{:.2f} to {:.2f}".format(*score["patient"]["interval"]),
-                f"{score['spectrum']['balanced_accuracy']:.2f}",
+                format(score[first][measure], digits),
+                " to ".join(format(end, digits) for end in score[first]["interval"]),
+                format(score[second][measure], digits),
+                *("not reached" if score[limit] is None else format(score[limit], digits) for limit in limits),
             ]
             for name, score in results["models"].items()
         ),
@@ -122,7 +134,25 @@ def answers(found: "pd.DataFrame", written: Path | None) -> None:
         answered = found["predicted"].count()
         say(f"Wrote {written}: {answered} answers, {len(found) - answered} abstentions.")
     else:
-        table(list(found), found.astype(object).where(found.notna(), None).itertuples(index=False))
+        frame(found)
+
+
+def frame(found: "pd.DataFrame") -> None:
+    table(list(found), found.astype(object).where(found.notna(), None).itertuples(index=False))
+
+
+def amounts(found: "pd.DataFrame", *written: Path | None) -> None:
+    summary = found.attrs["summary"]
+    if not written[0]:
+        frame(found)
+    for note in (*found.attrs["notes"], *summary["warnings"]):
+        say(f"Note: {note}")
+    failures(found.attrs["failures"])
+    say(summary["headline"])
+    if summary["reused_table"]:
+        say("The saved look-up table fits these references and this noise, and was reused.")
+    for file in filter(None, written):
+        say(f"Wrote {file}")
 
 
 def served(address: "Address", folder: Path) -> None:

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ramangraph.cypher.database import KEYS, Database, Row, statement
-from ramangraph.ml.segmentation import FEWEST_PIXELS
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.calibration import Calibration
-from ramangraph.spectra.core import Kind
+from ramangraph.spectra.core import Kind, maps_in
 
 Level = Literal["patient", "surface", "spectrum"]
 LEVELS: tuple[Level, ...] = ("patient", "surface", "spectrum")
@@ -46,6 +45,7 @@ class Catalog:
     sources: dict[int, Row]
     axes: dict[int, Floats]
     calibrations: list[Calibration]
+    references: list[Row]
     levels: dict[str, Level]
     kind: Kind
     revision: int  # rises whenever spectra are stored or regrouped
@@ -62,12 +62,7 @@ class Catalog:
     @cached_property
     def maps(self) -> list[Ints]:
         """The positions of each map: a surface, or a file of independent spectra, measured at many places."""
-        if not {"x", "y"} <= set(self.meta.columns):
-            return []
-        places = self.meta[["x", "y"]].dropna().astype(float)
-        whole = self.rows["source"].where(self.independent, self.rows["surface"])[places.index]
-        groups = (places.iloc[rows] for rows in places.groupby(whole, sort=False).indices.values())
-        return [group.index.to_numpy() for group in groups if len(group.drop_duplicates()) >= FEWEST_PIXELS]
+        return maps_in(self.meta, self.rows["source"].where(self.independent, self.rows["surface"]).to_frame())
 
 
 def nodes(database: Database, label: str) -> list[Row]:
@@ -105,6 +100,7 @@ def read_catalog(database: Database) -> Catalog:
         found["source"],
         {key: np.frombuffer(axis["values"], "<f8") for key, axis in found["axis"].items()},
         [Calibration.from_record(node) for node in nodes(database, "Calibration")],
+        sorted(nodes(database, "Reference"), key=lambda node: node["number"]),
         levels,
         study["kind"],
         study["revision"],

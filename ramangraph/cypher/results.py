@@ -10,8 +10,10 @@ import pandas as pd
 from ramangraph.cypher.database import Database, Row, statement
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.peaks import BAND_GRID, PEAK, Bands, Peaks
+from ramangraph.spectra.unmixing.references import VERDICT
 
 _MEMBERSHIP = {"Cluster": "IN_CLUSTER", "Community": "IN_COMMUNITY", "TissueCluster": "IN_TISSUE_CLUSTER"}
+_AMOUNTS = {"amount": "", "se": "_se", "ratio": "_ratio"}
 _ROWS_AT_ONCE = 4000
 
 
@@ -92,9 +94,29 @@ class Results:
         query = statement("results.members", label, link=_MEMBERSHIP[whole])
         return {row["key"]: row["number"] for row in self._database.run(query, run=self.run)}
 
-    def link_predictions(self, model: str, label: str, rows: list[tuple[Any, str, float]]) -> None:
-        """Rows of key, predicted class and its probability."""
+    def link_predictions(self, model: str, label: str, rows: list[tuple[Any, Row]]) -> None:
+        """Rows of a key, and either a `label` with its `probability` or a `value`."""
         self._write(statement("results.link_predictions", label), rows, model=model)
+
+    def link_amounts(self, keys: list[int], names: list[str], amounts: pd.DataFrame) -> None:
+        """`amounts` is an `Unmixer`'s table. Each link repeats its spectrum's verdict."""
+
+        def cells(columns: Sequence[str]) -> pd.DataFrame:
+            table = amounts.reindex(columns=columns).astype(object)
+            return table.where(table.notna(), None)
+
+        blocks = (cells([name + suffix for name in names]).to_numpy().tolist() for suffix in _AMOUNTS.values())
+        self._write(
+            statement("results.link_amounts"), list(zip(keys, cells(VERDICT).to_dict("records"), *blocks, strict=True))
+        )
+
+    def amounts(self) -> pd.DataFrame:
+        """What `link_amounts` was given, by key."""
+        columns: dict[str, pd.Series] = {}
+        for found in self._database.run(statement("results.amounts"), run=self.run):
+            links = pd.DataFrame(found["links"], found["keys"], [*_AMOUNTS, *VERDICT])
+            columns |= dict(links.rename(columns={name: found["name"] + end for name, end in _AMOUNTS.items()}).items())
+        return pd.DataFrame(columns)
 
     def _write(self, query: str, rows: list[Any], parameter: str = "rows", **others: Any) -> None:
         for start in range(0, len(rows), _ROWS_AT_ONCE):

@@ -15,6 +15,7 @@ RESULTS = {
     "clusters": (("IN_CLUSTER",), ("Cluster",)),
     "heterogeneity": (("IN_TISSUE_CLUSTER",), ("TissueCluster",)),
     "molecules": ((), ("Molecule",)),
+    "amounts": (("CONTAINS",), ()),
     "report": (("PREDICTED",), ("Model",)),
 }
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from ramangraph.spectra.cleaning import Cleaning
 from ramangraph.spectra.peaks import PeakFinding
 from ramangraph.spectra.section import Section
+from ramangraph.spectra.unmixing.references import Unmixing
 
 Clustered = Literal["spectra", "patients", "wavenumbers"]
 
@@ -59,3 +60,4 @@ class JobSettings(Section):
     similarity: Similarity = Similarity()
     clusters: Clusters = Clusters()
     heterogeneity: Heterogeneity = Heterogeneity()
+    unmixing: Unmixing = Unmixing()

@@ -1,6 +1,6 @@
 """What a job works with: the catalog, the settings, and calibrated spectra a batch at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from zlib import crc32
 
@@ -10,6 +10,7 @@ import pandas as pd
 from ramangraph.cypher import runs
 from ramangraph.cypher.catalog import Catalog, read_intensities
 from ramangraph.cypher.database import Database
+from ramangraph.cypher.references import references_of
 from ramangraph.cypher.results import Results
 from ramangraph.gds_jobs.settings import JobSettings
 from ramangraph.ml.folds import sample_evenly
@@ -18,6 +19,7 @@ from ramangraph.spectra.axes import common_axis
 from ramangraph.spectra.calibration import Calibration, calibration_for
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.prepared import Prepared, prepare
+from ramangraph.spectra.unmixing.references import References
 
 # What is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
@@ -57,6 +59,11 @@ class Workspace:
         dates = self.catalog.meta["date"].fillna("") if known and "date" in self.catalog.meta else [""] * len(self.rows)
         setup, distinct = pd.MultiIndex.from_arrays([self.rows["axis"], self.rows["instrument"], dates]).factorize()
         return setup, [(axis, calibration_for(known, instrument, date or None)) for axis, instrument, date in distinct]
+
+    @property
+    def setups(self) -> Ints:
+        """Per spectrum, the number of its calibrated axis."""
+        return np.asarray(pd.factorize(np.array([axis.tobytes() for axis in self._axes], object))[0][self._setups[0]])
 
     def corrections(self) -> Ints:
         """Per spectrum, a number that changes when its calibration does, and is 0 without one."""
@@ -98,9 +105,16 @@ class Workspace:
         if held:
             yield joined()
 
+    @property
+    def references(self) -> References | None:
+        return references_of(self.catalog.references)[0] if self.catalog.references else None
+
+    def prepare(self, raw: Iterable[Spectra], axis: Floats) -> Prepared:
+        settings = self.settings
+        return prepare(raw, axis, settings.cleaning, settings.peaks, self.references, settings.unmixing)
+
     def prepared(self, positions: Ints, axis: Floats) -> Prepared:
-        spectra = (spectra for _, spectra in self.raw(positions))
-        return prepare(spectra, axis, self.settings.cleaning, self.settings.peaks)
+        return self.prepare((spectra for _, spectra in self.raw(positions)), axis)
 
     def transformed(
         self, task: str, positions: Ints, transform: Callable[[Prepared], Floats], axis: Floats | None = None

@@ -61,10 +61,12 @@ def gather(
     layout: Layout,
     progress: Callable[[int, int], None] | None = None,
     only: Callable[[Path], bool] | None = None,
+    *,
+    keep_invalid: bool = False,
 ) -> Intake:
     """Read everything under the paths, or `only` some files, in which case there may be no spectra.
 
-    A bad file is a `Failure`; a fault of the whole call raises.
+    A bad file is a `Failure`; a fault of the whole call raises. With `keep_invalid`, flat and incomplete spectra stay.
     """
     _check_options(layout)
     sheet = sheet_of(layout)
@@ -85,7 +87,7 @@ def gather(
         raise RamangraphError(" ".join([f"There are no spectra in {listing(paths)}.", *intake.notes]))
     if intake.sources:
         _label(intake, sheet, layout, blanks_erase=False)
-        _admit(intake, layout)
+        _admit(intake, layout, keep_invalid)
     return intake
 
 
@@ -219,14 +221,15 @@ def _label(intake: Intake, sheet: Sheet | None, layout: Layout, blanks_erase: bo
         intake.sources[position] = replace(source, spectra=spectra)
 
 
-def _admit(intake: Intake, layout: Layout) -> None:
+def _admit(intake: Intake, layout: Layout, keep_invalid: bool) -> None:
     """Keep the sources that a study can hold."""
     candidates, intake.sources = intake.sources, []
     if (layout.patient or not layout.independent) and not any("patient" in s.spectra.meta for s in candidates):
         raise RamangraphError(_no_patient_message(candidates, layout))
     for source in candidates:
         try:
-            spectra, note = valid_only(in_wavenumbers(source.spectra, layout.unit), layout.skip_invalid)
+            spectra = in_wavenumbers(source.spectra, layout.unit)
+            spectra, note = (spectra, "") if keep_invalid else valid_only(spectra, layout.skip_invalid)
             _check_patients(spectra, layout)
         except RamangraphError as error:
             intake.failures.append(Failure(source.name, str(error)))
@@ -250,7 +253,7 @@ def _no_patient_message(sources: list[Source], layout: Layout) -> str:
         f"There is no column {layout.patient or 'patient'!r} for {listing((s.name for s in sources), 2)}"
         + (f"; the columns are {listing(columns, 12)}" if columns else "")
         + ". Name the patient column with --patient, take it from the file names with --pattern or from "
-        "a sheet with --metadata, or declare the spectra --independent."
+        "a sheet with --metadata. With no patients, give `analyze` a --group, or declare the spectra --independent."
     )
 
 

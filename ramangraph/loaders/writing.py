@@ -41,14 +41,20 @@ def write_spectra(spectra: Spectra, path: Path | str) -> None:
     _write(labels, dict(zip(names, columns, strict=True)), Path(path))
 
 
-def _write(labels: pd.DataFrame, numbers: dict[str, Any], path: Path) -> None:
+def check_table_name(path: Path) -> str:
+    """Returns the suffix."""
     suffix = next((suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise RamangraphError(f"{path} must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}.")
+    return suffix
+
+
+def _write(labels: pd.DataFrame, numbers: dict[str, Any], path: Path) -> None:
+    suffix = check_table_name(path)
     guard: Callable[[str], str] = str if suffix == ".parquet" else guarded
     columns = {guard(str(name)): _column(labels[name], guard) for name in labels.columns}
     table = pa.table(columns | numbers)
-    with _replacing(path) as draft:
+    with replacing(path) as draft:
         if suffix == ".parquet":
             parquet.write_table(table, draft)
         else:
@@ -60,11 +66,13 @@ def _column(values: pd.Series, guard: Callable[[str], str]) -> pa.Array:
     values = values.infer_objects()
     if pd.api.types.is_numeric_dtype(values):
         return pa.array(values)
-    return pa.array([None if pd.isna(value) is True else guard(str(value)) for value in values], pa.string())
+    codes, distinct = pd.factorize(values.map(str, na_action="ignore") if values.dtype == object else values)
+    return pa.array([guard(str(value)) for value in distinct], pa.string()).take(pa.array(codes, mask=codes < 0))
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` once it is whole."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

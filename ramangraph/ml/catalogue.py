@@ -29,11 +29,20 @@ MODELS = {
     "augmented_trees": Model("Extra Trees trained with corruptions", "augmented trees", ("spectrum",)),
     "selected_trees": Model("Extra Trees: selected wavenumbers", "trees", ("selected",)),
     "apollo": Model("SVC on a forest's top 20 wavenumbers", "svc", ("top ranked",)),
+    "amounts": Model("Extra Trees: amounts of the references", "trees", ("amounts",)),
     "vae": Model("VAE with its MLP head", "vae"),
     "gnn": Model("GNN", "gnn", _GNN_INPUTS),
     "gnn_no_edges": Model("GNN without its edges", "gnn without edges", _GNN_INPUTS),
     "mlp": Model("Three-view MLP", "mlp", ("components",)),
     "stack": Model("Stack of MLP, Extra Trees and logistic regression", "stack"),
+}
+REGRESSIONS = {
+    "mean": "The mean, with no spectrum",
+    "band_linear": "One band, linear",
+    "band_log": "One band, logarithmic",
+    "band_saturating": "One band, saturating",
+    "unmixing": "Linear in the amounts of the references",
+    "pls": "Partial least squares",
 }
 BASELINES = ("dummy", "linear", "extra_trees")
 STACKED = ("mlp", "extra_trees", "linear")
@@ -50,7 +59,10 @@ ABLATION = (
 def checked_model(name: str) -> str:
     key = name.strip().lower().replace("-", "_")
     if key not in MODELS:
-        raise RamangraphError(f"There is no model {name!r}. Choose {', '.join(MODELS)}.")
+        raise RamangraphError(
+            f"There is no model {name!r}. Choose {', '.join(MODELS)}; or, for a numeric target, "
+            f"{', '.join(REGRESSIONS)}."
+        )
     return key
 
 

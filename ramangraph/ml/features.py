@@ -84,6 +84,9 @@ class Features:
             blocks |= self._component_blocks(three_views(corrected))
         if "neighbours" in wanted:
             blocks["neighbours"] = self.neighbours.transform(blocks["components"])
+        if "amounts" in wanted:
+            amounts = rows.extras["amounts"]
+            blocks["amounts"] = np.hstack([amounts, amounts / (np.abs(amounts).sum(axis=1, keepdims=True) + 1e-30)])
         if "peak graph" in wanted:
             blocks["peak graph"] = self.peak_graph.transform(rows)
         if "selected" in wanted:

@@ -64,6 +64,13 @@ def assign_folds(y: Ints, groups: Ints, folds: int, seed: int) -> Ints:
     return np.asarray(np.argsort(order)[group] % min(folds, len(holds)))
 
 
+def inner_splits(labels: Labels, seed: int, folds: int = 4) -> list[tuple[Mask, Mask]]:
+    """Training and test rows for a choice inside a training fold. A lone group is split by spectrum."""
+    groups = labels.groups if len(np.unique(labels.groups)) > 1 else np.arange(len(labels.y))
+    fold = assign_folds(labels.y, groups, folds, seed)
+    return [(fold != number, fold == number) for number in range(fold.max() + 1) if fold.max() > 0]
+
+
 def sample_evenly(units: Ints, most: int, seed: int = 0) -> Ints:
     """At most about `most` rows, ascending: every unit keeps some, and the largest units give up most."""
     order = np.lexsort([np.random.default_rng(seed).permutation(len(units)), units])

@@ -11,10 +11,9 @@ from ramangraph.ml.scoring import mean_by
 from ramangraph.spectra.arrays import Floats, Ints, Mask
 from ramangraph.spectra.axes import spacing
 from ramangraph.spectra.cleaning import clean
-from ramangraph.spectra.core import Spectra
+from ramangraph.spectra.core import FEWEST_PIXELS, Spectra
 from ramangraph.spectra.scaling import scale
 
-FEWEST_PIXELS = 40
 DOUBTFUL_BELOW = 0.4
 _MOST_CLUSTERED = 30_000
 # Position, height and half width of the bands of protein, and the ranges where paraffin would hide them.

@@ -10,7 +10,7 @@ from PIL import Image, ImageColor
 from plotly.colors import sample_colorscale
 from scipy.spatial import KDTree
 
-from ramangraph.report.figures import COLOURS
+from ramangraph.report.marks import COLOURS
 from ramangraph.spectra.arrays import Floats, Ints
 
 MOST_DRAWN = 100
@@ -78,6 +78,19 @@ def drawn(pixels: pd.DataFrame, classes: list[str]) -> list[dict[str, Any]]:
             }
         )
     return maps
+
+
+def amount_maps(pixels: list[tuple[pd.DataFrame, pd.DataFrame]], names: list[str]) -> dict[str, Any]:
+    """From each map's places and amounts. A component has one scale, from 0 to its top; unreliable pixels are grey."""
+    sound = [amounts[names].where(amounts["reliable"]) for _, amounts in pixels[:MOST_DRAWN]]
+    tops = pd.concat(sound).quantile(0.99).fillna(0).clip(lower=0)
+    maps = []
+    for (places, amounts), values in zip(pixels, sound, strict=False):
+        shown, aspect = raster(*places.to_numpy(float).T)
+        levels = ((values / (tops + 1e-300)).clip(0, 1) * (len(_VIRIDIS) - 1)).round()
+        layers = {name: _png(_coloured(levels[name], _VIRIDIS), shown) for name in names}
+        maps.append({"aspect": aspect, "reliable": amounts["reliable"].mean(), "layers": layers})
+    return {"tops": tops.to_dict(), "maps": maps}
 
 
 def _coloured(codes: pd.Series, palette: Any) -> Floats:

@@ -36,3 +36,9 @@ def numbered_by_size(labels: Ints | Floats) -> Ints:
     """The same groups, numbered from 0 by falling size."""
     _, group, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     return np.asarray(np.argsort(np.argsort(-sizes, kind="stable"))[group])
+
+
+def rounded(values: Floats, digits: int = 4) -> Any:
+    """Lists with `digits` digits for the largest value, which keeps a report small."""
+    largest = float(np.abs(values).max(initial=0)) or 1
+    return values.astype(float).round(digits - 1 - int(np.floor(np.log10(largest)))).tolist()

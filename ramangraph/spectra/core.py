@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ramangraph.spectra.arrays import Floats
+from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.errors import RamangraphError
 
 Unit = Literal["cm-1", "nm", "pixel", "unspecified"]
 Kind = Literal["raman", "infrared", "unspecified"]
+FEWEST_PIXELS = 40  # of a map
 
 
 class Spectra:
@@ -75,3 +76,14 @@ class Spectra:
     def with_values(self, intensities: ArrayLike, axis: ArrayLike | None = None) -> Spectra:
         """The same spectra and metadata with other intensities, and perhaps another axis."""
         return Spectra(intensities, self.axis if axis is None else axis, self.meta, self.unit, self.kind)
+
+
+def maps_in(meta: pd.DataFrame, wholes: pd.DataFrame) -> list[Ints]:
+    """The positions of each map: spectra that agree in every column of `wholes`, and were measured at many places."""
+    if not {"x", "y"} <= set(meta.columns):
+        return []
+    places = meta[["x", "y"]].reset_index(drop=True).dropna().astype(float)
+    groups = wholes.iloc[places.index].groupby(list(wholes), sort=False, dropna=False).indices.values()
+    return [
+        places.index[rows].to_numpy() for rows in groups if len(places.iloc[rows].drop_duplicates()) >= FEWEST_PIXELS
+    ]

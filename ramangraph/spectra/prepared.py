@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.spectra.peaks import PeakFinding, Peaks, peaks_of
 from ramangraph.spectra.scaling import scale
+from ramangraph.spectra.unmixing.fitting import Design
+from ramangraph.spectra.unmixing.references import References, Unmixing
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Prepared:
     smoothed: Floats  # the same with the baseline left in
     measured: Mask
     peaks: Peaks  # found on the native axis
+    extras: dict[str, Floats] = field(default_factory=dict)  # other blocks of columns, by name
 
     def __len__(self) -> int:
         return len(self.corrected)
@@ -39,7 +42,8 @@ class Prepared:
         renumbered[chosen] = np.arange(len(chosen))
         peaks = self.peaks[renumbered[self.peaks["row"]] >= 0]
         peaks["row"] = renumbered[peaks["row"]]
-        return Prepared(self.axis, self.corrected[chosen], self.smoothed[chosen], self.measured[chosen], peaks)
+        extras = {name: block[chosen] for name, block in self.extras.items()}
+        return Prepared(self.axis, self.corrected[chosen], self.smoothed[chosen], self.measured[chosen], peaks, extras)
 
     @staticmethod
     def joined(parts: Sequence[Prepared]) -> Prepared:
@@ -52,15 +56,28 @@ class Prepared:
             np.concatenate([part.smoothed for part in parts]),
             np.concatenate([part.measured for part in parts]),
             peaks,
+            {name: np.concatenate([part.extras[name] for part in parts]) for name in parts[0].extras},
         )
 
 
 def prepare(
-    raw: Iterable[Spectra], axis: Floats, cleaning: Cleaning | None = None, peaks: PeakFinding | None = None
+    raw: Iterable[Spectra],
+    axis: Floats,
+    cleaning: Cleaning | None = None,
+    peaks: PeakFinding | None = None,
+    references: References | None = None,
+    unmixing: Unmixing | None = None,
 ) -> Prepared:
-    """Clean groups of raw spectra on their native axes, and resample them onto `axis`, in the order given."""
-    settings = cleaning or Cleaning()
-    return Prepared.joined([part for group in raw for part in _parts(group, axis, settings, peaks or PeakFinding())])
+    """Clean groups of raw spectra on their native axes, and resample them onto `axis`, in the order given.
+
+    With `references`, each raw spectrum's `amounts` are among the extras.
+    """
+    parts, amounts = [], []
+    for group in raw:
+        parts += _parts(group, axis, cleaning or Cleaning(), peaks or PeakFinding())
+        if references:
+            amounts.append(Design(references, group.axis, unmixing or Unmixing()).fit(group.intensities).amounts)
+    return replace(Prepared.joined(parts), extras={"amounts": np.concatenate(amounts)} if amounts else {})
 
 
 def _parts(raw: Spectra, axis: Floats, cleaning: Cleaning, peaks: PeakFinding) -> list[Prepared]:

@@ -96,3 +96,24 @@ def simulate_maps(
     values += 20 * rng.standard_normal(values.shape, np.float32)
     meta = spectra.meta.assign(x=5.0 * x.ravel(), y=5.0 * y.ravel(), is_tissue=thickness[:, 0] >= 0.5)
     return Spectra(values, axis, meta, kind="raman")
+
+
+def simulate_references(count: int = 3, axis: Floats | None = None, seed: int = 0) -> Spectra:
+    """Simulated SERS tags of eight bands each, with a maximum of 1 and a `name`."""
+    rng = np.random.default_rng(seed)
+    axis = np.arange(600.0, 1800.0, 1.5) if axis is None else axis
+    center, half_width = rng.uniform(axis[0], axis[-1], (count, 8, 1)), rng.uniform(5, 12, (count, 8, 1))
+    values = (rng.uniform(0.2, 1, center.shape) / (1 + ((axis - center) / half_width) ** 2)).sum(axis=1)
+    meta = pd.DataFrame({"name": [f"tag{number + 1}" for number in range(count)], "origin": "simulated"})
+    return Spectra(values / values.max(axis=1, keepdims=True), axis, meta, kind="raman")
+
+
+def simulate_mixtures(
+    references: Spectra, amounts: Floats, *, noise: float = 1, shot: float = 0, glow: float = 20, seed: int = 0
+) -> Spectra:
+    """Simulated mixtures on a sloping background. The noise has a variance of `noise**2 + shot * intensity`."""
+    rng, ramp = np.random.default_rng(seed), np.linspace(1, 0.3, len(references.axis))
+    values = amounts @ references.intensities + glow * rng.uniform(0.5, 1.5, (len(amounts), 1)) * ramp**2
+    values += np.sqrt(noise**2 + shot * values) * rng.standard_normal(values.shape)
+    meta = pd.DataFrame({"origin": ["simulated"] * len(values)})
+    return Spectra(values.astype(np.float32), references.axis, meta, kind="raman")

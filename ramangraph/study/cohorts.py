@@ -1,12 +1,13 @@
 """A study's labelled spectra, ready for the models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ramangraph.gds_jobs import jobs
 from ramangraph.gds_jobs.quality import assess
+from ramangraph.gds_jobs.settings import JobSettings
 from ramangraph.gds_jobs.workspace import BATCH, Workspace
 from ramangraph.ml.catalogue import Evaluation
 from ramangraph.ml.folds import Labels, joined_groups, originals, sample_evenly
@@ -16,7 +17,7 @@ from ramangraph.spectra.axes import FEWEST_POINTS, span
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.corruptions import CORRUPTIONS, FINGERPRINT, corrupt
 from ramangraph.spectra.errors import RamangraphError
-from ramangraph.spectra.prepared import Prepared, prepare
+from ramangraph.spectra.prepared import Prepared
 from ramangraph.study.targets import Target
 
 
@@ -28,23 +29,47 @@ class Sample:
     rows: pd.DataFrame  # their rows of the catalog
     meta: pd.DataFrame
     raw: list[Spectra]  # in the same order, in runs that share an axis
+    positions: Ints  # in the catalog
+    originals: Ints  # the first row that each is a copy of
+
+    def origin(self) -> pd.DataFrame:
+        return self.rows[["patient", "file"]].assign(row=self.rows["row"] + 1)
+
+
+def own_workspace(workspace: Workspace, settings: JobSettings) -> Workspace:
+    """A copy whose spectra are judged by these settings. A recipe must leave the study's stored quality alone."""
+    catalog = replace(workspace.catalog, rows=workspace.rows.copy())
+    own, job = Workspace(workspace.database, catalog, settings, workspace.progress), jobs.JOBS["quality"]
+    assert isinstance(job, jobs.SurfaceJob)
+    rows = own.rows[own.rows["surface"].isin(set(jobs.stale_surfaces(job, own)))]
+    last = pd.Series(np.arange(len(rows)), rows.index).groupby(rows["surface"]).transform("last")
+    for _, batch in rows.groupby(last // BATCH):
+        assess(own, batch.index.to_numpy())
+    return own
 
 
 def sample_of(workspace: Workspace, target: Target, settings: Evaluation, seed: int, *, corrupted: bool) -> Sample:
     labelled = np.flatnonzero(target.codes >= 0)
     stratum = workspace.rows["surface" if target.level != "patient" else "patient"].iloc[labelled]
+    if is_grouped := target.group is not None and workspace.catalog.independent.all():
+        stratum = target.group.iloc[labelled]
     strata = pd.MultiIndex.from_arrays([stratum, target.codes.iloc[labelled]]).factorize()[0]
     positions = labelled[sample_evenly(strata, settings.most_spectra)]
     rows, cleaning = workspace.rows.iloc[positions].reset_index(drop=True), workspace.settings.cleaning
     axis = workspace.common_axis(labelled)
     raw = [spectra for _, spectra in workspace.raw(positions)]
-    prepared = prepare(raw, axis, cleaning, workspace.settings.peaks)
+    prepared = workspace.prepare(raw, axis)
 
     patients = pd.factorize(rows["patient"], sort=True)[0]
     units = patients if target.level == "patient" else pd.factorize(rows[target.level])[0]
-    groups = joined_groups(patients, originals(prepared.corrected))
+    groups = joined_groups(patients, original := originals(prepared.corrected))
+    if target.group is not None:
+        named = pd.factorize(target.group.iloc[positions], sort=True)[0]
+        groups = joined_groups(groups, np.unique(named, return_index=True)[1][named])
+        patients = named if is_grouped else patients
     labels = Labels(target.codes.to_numpy()[positions], patients, units, groups)
-    _check_groups(labels, target)
+    if target.values is None:
+        _check_groups(labels, target)
     # Where the target varies within a surface, the outliers of a surface may be exactly the rarer class.
     kept = rows["kept"] | ~rows["kept"].groupby(units).transform("any")
     rows["kept"] = kept
@@ -56,20 +81,9 @@ def sample_of(workspace: Workspace, target: Target, settings: Evaluation, seed: 
         clippable = clipped.stop - clipped.start > 4 * FEWEST_POINTS
         for kind in (kind for kind in CORRUPTIONS if kind != "clipping" or clippable):
             damaged = (corrupt(part, kind, cleaning, rng) for part in _by_surface(raw, rows["surface"].to_numpy()))
-            copies[kind] = prepare(damaged, axis, cleaning, workspace.settings.peaks)
+            copies[kind] = workspace.prepare(damaged, axis)
     meta = workspace.catalog.meta.iloc[positions].reset_index(drop=True)
-    return Sample(Cohort(prepared, labels, kept.to_numpy(), copies), rows, meta, raw)
-
-
-def judge_quality(workspace: Workspace) -> None:
-    """A recipe's filter is worked out here and not stored, so that it leaves the study's own results alone."""
-    job = jobs.JOBS["quality"]
-    assert isinstance(job, jobs.SurfaceJob)
-    stale = set(jobs.stale_surfaces(job, workspace))
-    rows = workspace.rows[workspace.rows["surface"].isin(stale)]
-    last = pd.Series(np.arange(len(rows)), rows.index).groupby(rows["surface"]).transform("last")
-    for _, batch in rows.groupby(last // BATCH):
-        assess(workspace, batch.index.to_numpy())
+    return Sample(Cohort(prepared, labels, kept.to_numpy(), copies), rows, meta, raw, positions, original)
 
 
 def _check_groups(labels: Labels, target: Target) -> None:
@@ -77,7 +91,8 @@ def _check_groups(labels: Labels, target: Target) -> None:
     if (groups == 1).any():
         raise RamangraphError(
             f"The patients of the class {target.classes[int(np.argmax(groups == 1))]!r} are all linked by duplicate "
-            "spectra, so they count as one, and one cannot be both learnt and tested. Check for copied files."
+            f"spectra{' or by --group' * (target.group is not None)}, so they count as one, and one cannot be both "
+            "learnt and tested. Check for copied files."
         )
 
 

@@ -10,36 +10,50 @@ import pandas as pd
 from ramangraph.cypher.catalog import Catalog
 from ramangraph.loaders.metadata import column_name
 from ramangraph.ml import audit
+from ramangraph.ml.catalogue import Evaluation
 from ramangraph.ml.pipeline import Training
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.study.cohorts import Sample
 from ramangraph.study.planning import texts
+from ramangraph.study.targets import Target
 
 _BATCH_WORD = re.compile(
-    r"batch|instrument|spectrometer|device|operator|technician|substrate|hospital|laborator|session|protocol|"
+    r"batch|instrument|spectrometer|device|operator|technician|substrate|hospital|laborator|session|protocol|sensor|"
     r"(?<![a-z])(date|day|week|month|year|laser|plate|slide|chip|lot|run|lab|centre|center|clinic|cohort|site)(?![a-z])"
 )
 _NEVER = {"patient", "surface", "x", "y", "z", "time", "row", "column"}
 _MOST_LEFT_OUT = 3
 
 
-def audit_batches(
-    sample: Sample, catalog: Catalog, target: str, training: Training, held_out: Floats | None
+def is_batch(column: str, settings: Evaluation) -> bool:
+    return column == "axis" or column in map(column_name, settings.batches) or bool(_BATCH_WORD.search(column))
+
+
+def batches_alone(
+    sample: Sample, catalog: Catalog, target: Target, settings: Evaluation, seed: int
 ) -> list[dict[str, Any]]:
-    """A row for each column that varies. Batches get the whole audit if there are `held_out` probabilities."""
-    labels, named = sample.cohort.labels, set(map(column_name, training.settings.batches))
-    if unknown := named - set(sample.meta.columns):
+    """A row for each column that varies, with how well it predicts the target with no spectrum."""
+    if unknown := set(map(column_name, settings.batches)) - set(sample.meta.columns):
         raise RamangraphError(f"`batches` in study.toml names {min(unknown)!r}, and there is no such column.")
-    near = audit.other_patients_near(sample.cohort) if held_out is not None else None
-    found, refitted = list[dict[str, Any]](), 0
-    for name, codes, values, ordered in _columns(sample, catalog, target):
-        row = {
+    return [
+        {
             "column": name,
-            "is_batch": name == "axis" or name in named or bool(_BATCH_WORD.search(name)),
+            "is_batch": is_batch(name, settings),
             "values": len(values),
-            "alone": audit.batch_alone(codes, ordered, labels, training.classes, training.seed),
+            "alone": audit.batch_alone(codes, ordered, sample.cohort.labels, len(target.classes), seed),
         }
+        for name, codes, values, ordered in _columns(sample, catalog, target.name)
+    ]
+
+
+def audit_batches(
+    sample: Sample, catalog: Catalog, target: Target, training: Training, held_out: Floats | None
+) -> list[dict[str, Any]]:
+    """Batches get the whole audit if there are `held_out` probabilities."""
+    labels, found = sample.cohort.labels, batches_alone(sample, catalog, target, training.settings, training.seed)
+    near, refitted = audit.other_patients_near(sample.cohort) if held_out is not None else None, 0
+    for row, (_, codes, values, _) in zip(found, _columns(sample, catalog, target.name), strict=True):
         if row["is_batch"] and near and held_out is not None:
             within = audit.within_batches(codes, labels, held_out, training.seed)
             refitted += 1
@@ -51,7 +65,6 @@ def audit_batches(
                 "within": [{"batch": values[code], **score} for code, score in within.items()],
                 "left_out": audit.left_out(codes, sample.cohort, training) if refitted <= _MOST_LEFT_OUT else None,
             }
-        found.append(row)
     return found
 
 

@@ -1,10 +1,10 @@
 """Validate the models on a study, and gather every number that the report shows."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ramangraph.cypher.results import Results
 from ramangraph.gds_jobs.runner import versions
@@ -20,7 +20,7 @@ from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.spectra.simulation import is_simulated
 from ramangraph.study import summaries
-from ramangraph.study.cohorts import judge_quality, sample_of
+from ramangraph.study.cohorts import own_workspace, sample_of
 from ramangraph.study.confounders import audit_batches
 from ramangraph.study.findings import findings, headline
 from ramangraph.study.molecules import Assignment
@@ -38,12 +38,14 @@ class Validation:
     ) -> None:
         self.settings = settings = settings.requested(request.recipe, request.model)
         self.request, self.chosen, catalog = request, settings.evaluation.model, workspace.catalog
-        # A copy, because a recipe judges quality in its own way.
-        own = Workspace(workspace.database, replace(catalog, rows=catalog.rows.copy()), settings, workspace.progress)
-        judge_quality(own)
-        self.workspace, self.catalog, self.target = own, own.catalog, target_of(catalog.meta, own.rows, request)
+        own = own_workspace(workspace, settings)
+        self.workspace, self.catalog, self.target = own, own.catalog, target_of(own.catalog, request)
         self.independent = bool(catalog.independent.all())
         names = [self.chosen] if chosen_only else settings.evaluation.names
+        if not catalog.references:
+            if self.chosen == "amounts":
+                raise RamangraphError("The model 'amounts' needs references. Store them with `ramangraph unmix`.")
+            names = [name for name in names if name != "amounts"]
         if request.test:  # corrupted copies are made of the study's spectra only
             if self.chosen == "augmented_trees":
                 raise RamangraphError("augmented_trees cannot be scored with --test. Train it, and use predict.")
@@ -78,13 +80,17 @@ class Validation:
 
         own.progress("Looking for confounders", 0, 1)
         audited = None if chosen_only else self.held_out.clean[self.chosen][: len(self.sample.rows)]
-        self.audit = audit_batches(self.sample, own.catalog, self.target.name, self.training, audited)
+        self.audit = audit_batches(self.sample, own.catalog, self.target, self.training, audited)
         own.progress("Looking for confounders", 1, 1)
 
     def held_out_fold(self, positions: Ints) -> Ints:
         """For spectra of the catalog, a fold whose models never saw their patient."""
-        fold_of = dict(zip(self.sample.rows["patient"], self.folds, strict=True))
-        return np.asarray(self.catalog.rows["patient"].iloc[positions].map(fold_of).fillna(0).to_numpy(int))
+        fold = np.zeros(len(self.catalog), int)
+        for whole in (self.target.group, self.catalog.rows["patient"]):
+            if whole is not None:
+                fold_of = dict(zip(whole.iloc[self.sample.positions], self.folds, strict=True))
+                fold = whole.map(fold_of).fillna(pd.Series(fold)).to_numpy(int)
+        return fold[positions]
 
     def votes(self, probabilities: Floats) -> Floats:
         """The scored spectra's probabilities or, under `majority_vote`, votes whose ties they break."""
@@ -107,19 +113,19 @@ class Validation:
             "chance": self.scorer.chance,
             "beats_chance": self.scorer.beats_chance(self.votes(self.held_out.clean[self.chosen])),
             "simulated": is_simulated(self.sample.meta),
-            "independent": self.independent,
+            "independent": self.target.cases == "independent spectra",
+            "cases": self.target.cases,
             "separate_cohort": bool(self.request.test),
             "models": models,
             "audit": self.audit,
-            "findings": findings(self.sample, self.catalog, self.target, self.audit, self.settings.cleaning.crop),
+            "findings": findings(
+                self.sample, self.catalog, self.target, self.audit, self.settings.cleaning.crop, self.request
+            ),
             "folds": int(self.folds.max()) + 1,
             "seed": self.request.seed,
             "recipe": self.request.recipe,
             "versions": versions(),
         }
-        if self.request.unread_files:
-            message = f"{self.request.unread_files} files could not be loaded, and are missing from this report."
-            results["findings"].append({"kind": "unread_files", "message": message})
         return {"headline": headline(results), **results}
 
     def results(self, assignments: list[Assignment]) -> dict[str, Any]:
@@ -155,13 +161,7 @@ class Validation:
             ),
             "dropped": summaries.dropped(self.sample, self.target.classes),
             "maps": summaries.maps(self.catalog),
-            "axis": {
-                "low": float(self.cohort.rows.axis[0]),
-                "high": float(self.cohort.rows.axis[-1]),
-                "points": len(self.cohort.rows.axis),
-            },
-            "calibrated_instruments": sorted({calibration.instrument for calibration in self.catalog.calibrations}),
-            "settings": self.settings.model_dump(mode="json", exclude={"id", "schedule", "columns"}),
+            **summaries.methods(self.cohort.rows.axis, self.catalog, self.settings),
         }
 
     def store(self, results: Results, scores: dict[str, Any]) -> None:
@@ -181,6 +181,9 @@ class Validation:
             pooled, _ = pool(self.votes(self.held_out.clean[self.chosen]), self.labels)
             first = self.scored[np.unique(self.labels.units, return_index=True)[1]]
             keys = self.sample.rows[self.target.level].iloc[first].tolist()
-            called = [self.target.classes[number] for number in pooled.argmax(axis=1)]
-            rows = list(zip(keys, called, pooled.max(axis=1).tolist(), strict=True))
+            rows = list(zip(keys, self.calls(pooled.argmax(axis=1), pooled.max(axis=1)), strict=True))
             results.link_predictions(self.chosen, self.target.level.title(), rows)
+
+    def calls(self, classes: Any, probabilities: Any) -> list[dict[str, Any]]:
+        pairs = zip(classes, probabilities, strict=True)
+        return [{"label": self.target.classes[int(number)], "probability": float(p)} for number, p in pairs]

@@ -10,8 +10,8 @@ from ramangraph.gds_jobs import jobs
 from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.ml.components import Components
 from ramangraph.ml.scoring import mean_by
+from ramangraph.spectra.arrays import rounded
 from ramangraph.study.planning import texts, varies
-from ramangraph.study.summaries import rounded
 
 _MOST_DRAWN = 3000
 

@@ -6,17 +6,30 @@ from typing import Any
 import numpy as np
 
 from ramangraph.cypher.catalog import Catalog
+from ramangraph.ml.folds import joined_groups
 from ramangraph.ml.segmentation import DOUBTFUL_BELOW
 from ramangraph.study.cohorts import Sample
+from ramangraph.study.request import Request
 from ramangraph.study.targets import Target
 
 _FEW_PATIENTS = 10
 
 
 def findings(
-    sample: Sample, catalog: Catalog, target: Target, audit: list[dict[str, Any]], crop: tuple[float, float]
+    sample: Sample,
+    catalog: Catalog,
+    target: Target,
+    audit: list[dict[str, Any]],
+    crop: tuple[float, float],
+    request: Request,
 ) -> list[dict[str, str]]:
     found = [*_from_audit(audit, target), *_from_cohort(sample, catalog, target, crop)]
+    if target.cases.startswith("groups") and target.values is None:
+        found.append(("grouped", f"There are no patients. Wherever this report counts them, it counts {target.cases}."))
+    if request.unread_files:
+        found.append(
+            ("unread_files", f"{request.unread_files} files could not be loaded, and are missing from this report.")
+        )
     return [{"kind": kind, "message": message} for kind, message in found]
 
 
@@ -52,11 +65,11 @@ def _from_cohort(
     sample: Sample, catalog: Catalog, target: Target, crop: tuple[float, float]
 ) -> Iterator[tuple[str, str]]:
     labels, patients = sample.cohort.labels, catalog.rows["patient"]
-    group_of = np.unique([labels.patients, labels.groups], axis=1)[1]
+    group_of = np.unique([labels.patients, joined_groups(labels.patients, sample.originals)], axis=1)[1]
     if linked := int((np.bincount(group_of)[group_of] > 1).sum()):
         yield (
             "duplicates",
-            f"{linked} patients share identical spectra with another. Each such set was kept in one fold.",
+            f"{linked} {target.cases} share identical spectra with another. Each such set was kept in one fold.",
         )
     substrate = catalog.rows["reason"] == "substrate"
     if substrate.any():
@@ -97,9 +110,8 @@ def headline(results: dict[str, Any]) -> str:
     """One sentence: the score, its interval, the number of patients, and whether it can be believed."""
     score = results["models"][results["chosen"]]["patient"]
     low, high = score["interval"]
-    who = "independent spectra" if results["independent"] else "patients"
     sentence = (
-        f"{'In this simulated study, on' if results['simulated'] else 'On'} {score['n']} {who} "
+        f"{'In this simulated study, on' if results['simulated'] else 'On'} {score['n']} {results['cases']} "
         f"{'of a separate cohort' if results['separate_cohort'] else 'held out from training'}, the model tells "
         f"{results['target']} from the spectra with a balanced accuracy of {score['balanced_accuracy']:.2f} "
         f"(95% interval {low:.2f} to {high:.2f}), which {'beats' if results['beats_chance'] else 'does not beat'} "

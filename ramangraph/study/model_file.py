@@ -13,12 +13,18 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from ramangraph.loaders.writing import replacing
 from ramangraph.ml.pipeline import Pipeline
+from ramangraph.ml.regression import Regression
 from ramangraph.ml.trust import Familiarity
 from ramangraph.spectra.arrays import Floats
 from ramangraph.spectra.calibration import Calibration
+from ramangraph.spectra.cleaning import Cleaning
+from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.errors import RamangraphError
-from ramangraph.spectra.peaks import Bands
+from ramangraph.spectra.peaks import Bands, PeakFinding
+from ramangraph.spectra.prepared import Prepared, prepare
+from ramangraph.spectra.unmixing.references import References, Unmixing
 
 FORMAT = 1
 _HOMES = {
@@ -30,8 +36,10 @@ _HOMES = {
     "Familiarity": "ml.trust",
     "Bands": "spectra.peaks",
     "Calibration": "spectra.calibration",
+    "References": "spectra.unmixing.references",
     "VAE": "ml.vae",
     "GNN": "ml.gnn",
+    **dict.fromkeys(("Regression", "Curve"), "ml.regression"),
     **dict.fromkeys(("Dummy", "Forest", "Networks", "SupportVectors"), "ml.classifiers"),
     **dict.fromkeys(("PeakGraphFeatures", "NeighbourFeatures"), "ml.graph_features"),
 }
@@ -48,10 +56,21 @@ class SavedModel:
     peaks: dict[str, Any]
     segment: bool
     calibrations: list[Calibration]
-    pipeline: Pipeline
+    pipeline: Pipeline | Regression
     familiarity: Familiarity
     sharpness: float
     bands: Bands
+    references: References | None = None
+    unmixing: dict[str, Any] | None = None
+
+    def prepare(self, raw: list[Spectra]) -> Prepared:
+        settings = (
+            Cleaning(**self.cleaning),
+            PeakFinding(**self.peaks),
+            self.references,
+            Unmixing(**self.unmixing or {}),
+        )
+        return prepare(raw, self.axis, *settings)
 
 
 def save_model(model: SavedModel, path: Path) -> None:
@@ -70,10 +89,8 @@ def save_model(model: SavedModel, path: Path) -> None:
         return value.item() if isinstance(value, np.generic) else value
 
     header = {"ramangraph": str(FORMAT), "model": json.dumps(flattened(model))}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")
-    draft.write_bytes(save(arrays, header))
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(save(arrays, header))
 
 
 def load_model(path: Path) -> SavedModel:

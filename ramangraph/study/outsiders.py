@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ramangraph.loaders.intake import Source
-from ramangraph.ml.segmentation import FEWEST_PIXELS, segment
+from ramangraph.ml.segmentation import segment
 from ramangraph.spectra.arrays import Mask
 from ramangraph.spectra.calibration import Calibration, calibration_for
-from ramangraph.spectra.core import Spectra
+from ramangraph.spectra.core import Spectra, maps_in
 
 LEAST_COVERAGE = 0.9
 
@@ -35,9 +35,7 @@ def calibrated(sources: Iterable[Source], calibrations: Sequence[Calibration]) -
 
 def in_tissue(spectra: Spectra) -> Mask:
     """False for the substrate of each map among one file's calibrated spectra."""
-    tissue, meta = np.ones(len(spectra), bool), spectra.meta
-    if {"x", "y"} <= set(meta.columns):
-        for rows in meta.groupby(meta.filter(["patient", "surface"]).columns.tolist(), dropna=False).indices.values():
-            if len(meta[["x", "y"]].iloc[rows].dropna().drop_duplicates()) >= FEWEST_PIXELS:
-                tissue[rows] = segment(spectra[rows]).tissue
+    tissue = np.ones(len(spectra), bool)
+    for pixels in maps_in(spectra.meta, spectra.meta.filter(["patient", "surface"])):
+        tissue[pixels] = segment(spectra[pixels]).tissue
     return tissue

@@ -11,16 +11,16 @@ from ramangraph.loaders.intake import gather
 from ramangraph.loaders.layout import Layout, Paths, listed
 from ramangraph.loaders.writing import check_not_an_input, write_table
 from ramangraph.ml.folds import sample_evenly
+from ramangraph.ml.pipeline import Pipeline
+from ramangraph.ml.regression import Regression
 from ramangraph.ml.scoring import mean_by
 from ramangraph.ml.trust import sharpened
 from ramangraph.ml.validation import explain
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.axes import covered
-from ramangraph.spectra.cleaning import Cleaning
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.errors import RamangraphError
-from ramangraph.spectra.peaks import PeakFinding
-from ramangraph.spectra.prepared import Prepared, prepare
+from ramangraph.spectra.prepared import Prepared
 from ramangraph.study.model_file import SavedModel, load_model
 from ramangraph.study.outsiders import LEAST_COVERAGE, calibrated, in_tissue
 
@@ -42,6 +42,7 @@ def predict(
     """A row per patient, or per surface or spectrum if the model's target varies within patients or `per_pixel`.
 
     The columns are `patient`, `predicted`, `probability_<class>`, `bands`, `spectra`, `used` and `reason`.
+    For a numeric target, `range` takes the place of the probabilities and bands.
     Where the model abstains, `predicted` is empty and `reason` says why. A file that names no patient is one
     patient, unless `independent=True` makes each spectrum one. Other keywords are those of `Study.load`.
     `attrs` holds the model's `card`, and the `failures` and `notes` of reading the files.
@@ -71,24 +72,21 @@ def _answers(saved: SavedModel, parts: list[Spectra], independent: bool, abstain
         ]
     )
     usable = [part for part, refusal in zip(parts, refusals, strict=True) if not refusal]
-    classes = saved.card["classes"]
-    probabilities, bands = np.full((len(table), len(classes)), np.nan), np.full(len(table), None)
+    calls = pd.DataFrame(columns=_columns(saved))
     if usable:
-        rows = prepare(usable, saved.axis, Cleaning(**saved.cleaning), PeakFinding(**saved.peaks))
-        tried = np.flatnonzero(reason == "")
+        rows, tried = saved.prepare(usable), np.flatnonzero(reason == "")
         if abstain:
             reason[tried[~saved.familiarity.of(rows)]] = _UNLIKE
         reason[~tissue] = "substrate"
         answered = np.bincount(unit, reason == "") > np.bincount(unit, tissue) / 2
         used = ((reason == "") & answered[unit])[tried]
         if used.any():
-            probabilities[answered], bands[answered] = _call(saved, rows.take(used), unit[tried][used])
+            found = _call(saved, rows.take(used), unit[tried][used])
+            calls = pd.DataFrame(dict(zip(calls, found, strict=True)), np.flatnonzero(answered))
 
-    answered = ~np.isnan(probabilities[:, 0])
-    table["predicted"] = pd.Series(np.array(classes, object)[probabilities.argmax(axis=1)]).where(answered)
-    table[[f"probability_{name}" for name in classes]] = probabilities.round(6)
-    table["bands"], table["spectra"] = bands, np.bincount(unit)
-    table["used"] = np.bincount(unit, reason == "").astype(int) * answered
+    table = table.join(calls.astype({name: float for name in calls if name.startswith("probability_")}))
+    answered = table["predicted"].notna()
+    table["spectra"], table["used"] = np.bincount(unit), np.bincount(unit, reason == "").astype(int) * answered
     causes = pd.Series(reason).where((reason != "") & tissue).groupby(unit).first()
     table["reason"] = causes.fillna("substrate").where(~answered)
     return table
@@ -118,14 +116,38 @@ def _refusal(saved: SavedModel, spectra: Spectra, abstain: bool) -> str:
     return ""
 
 
-def _call(saved: SavedModel, rows: Prepared, unit: Ints) -> tuple[Floats, list[str]]:
+def _columns(saved: SavedModel) -> list[str]:
+    if isinstance(saved.pipeline, Regression):
+        return ["predicted", "range"]
+    return ["predicted", *(f"probability_{name}" for name in saved.card["classes"]), "bands"]
+
+
+def _call(saved: SavedModel, rows: Prepared, unit: Ints) -> list[Any]:
+    """The `_columns`, for each unit."""
+    if isinstance(saved.pipeline, Regression):
+        amounts, (low, high) = mean_by(saved.pipeline.predict(rows), unit), saved.pipeline.span
+        limits = saved.card["models"][saved.card["chosen"]]
+        lod, loq = (np.inf if limits[name] is None else limits[name] for name in ("lod", "loq"))
+        ranges = {"at or above the highest standard": amounts >= high}
+        if low >= 0:
+            ranges |= {
+                "below the limit of detection": amounts < lod,
+                "below the limit of quantification": amounts < loq,
+            }
+        ranges |= {"below the lowest standard": amounts < low}
+        return [amounts, np.select(list(ranges.values()), list(ranges), "calibrated")]
+    pooled, bands = _classified(saved, saved.pipeline, rows, unit)
+    return [np.array(saved.card["classes"], object)[pooled.argmax(axis=1)], *pooled.round(6).T, bands]
+
+
+def _classified(saved: SavedModel, pipeline: Pipeline, rows: Prepared, unit: Ints) -> tuple[Floats, list[str]]:
     """Each unit's calibrated probabilities, and the bands that most favour its predicted class."""
     name = saved.card["chosen"]
-    pooled = sharpened(mean_by(saved.pipeline.predict_proba(rows, [name])[name], unit), saved.sharpness)
+    pooled = sharpened(mean_by(pipeline.predict_proba(rows, [name])[name], unit), saved.sharpness)
     if len(pooled) > _MOST_EXPLAINED:
         return pooled, [""] * len(pooled)
     some = sample_evenly(unit, _EXPLAINED_PER_ANSWER * len(pooled))
-    support = explain(saved.pipeline, name, saved.bands, rows.take(some))
+    support = explain(pipeline, name, saved.bands, rows.take(some))
     support = mean_by(support.reshape(len(some), -1), unit[some]).reshape(len(pooled), *support.shape[1:])
     favour = support[np.arange(len(pooled)), :, pooled.argmax(axis=1)]
     return pooled, [

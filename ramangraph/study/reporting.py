@@ -9,39 +9,30 @@ from ramangraph.cypher.runs import Record
 from ramangraph.gds_jobs.jobs import JOBS, StudyJob, digest, inputs
 from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.spectra.errors import RamangraphError
+from ramangraph.study.amounts import drawn_amounts, reference_inputs
 from ramangraph.study.molecules import assignment_inputs, assignments
 from ramangraph.study.planning import texts
 from ramangraph.study.request import Request
 from ramangraph.study.settings import Settings
+from ramangraph.study.targets import is_numeric
 
 SHOWN = ("latents", "similarity", "clusters", "heterogeneity")
+Evaluated = tuple[dict[str, Any], dict[str, Any]]  # results.json, and what is only drawn
 
 
 def report_job(folder: Path, settings: Settings, request: Request) -> StudyJob:
     def work(workspace: Workspace, results: Results) -> dict[str, Any]:
         from ramangraph.report.page import write_report
         from ramangraph.study import tissue
-        from ramangraph.study.evaluation import Validation
-        from ramangraph.study.exploration import exploration
-        from ramangraph.study.summaries import mean_spectra
 
         if gone := [path for path in request.test if not Path(path).exists()]:
             raise RamangraphError(
                 f"The report's test cohort {gone[0]} is not there. `evaluate` replaces it, with or without --test."
             )
-        validation = Validation(workspace, settings, request)
-        found = validation.results(assignments(folder, workspace))
-        validation.store(results, found["models"])
-        curves = {"means": mean_spectra(validation.sample), **exploration(workspace, found["target"], SHOWN)}
-        if workspace.catalog.maps and not request.test:
-            cluster = tissue.clusters(workspace)
-            curves["pixels"] = tissue.pixels_of(validation, cluster, found["biomarkers"][0]["center"])
-            if validation.target.level == "spectrum":
-                tissue.store_unannotated(validation, curves["pixels"], results)
-            if "heterogeneity" in curves:
-                curves["heterogeneity"] = tissue.heterogeneity(validation, cluster, curves["heterogeneity"])
+        evaluated = _amounts if is_numeric(workspace.catalog.meta, request) else _classes
+        found, curves = evaluated(folder, workspace, settings, request, results)
         tissue.write_keys(folder / "report", curves)
-        write_report(folder / "report", found, curves)
+        write_report(folder / "report", found, curves | drawn_amounts(workspace, folder))
         return {"headline": found["headline"]}
 
     def other_inputs(workspace: Workspace) -> dict[str, str]:
@@ -49,6 +40,12 @@ def report_job(folder: Path, settings: Settings, request: Request) -> StudyJob:
         return {
             "the metadata": digest({name: texts(meta[name]).tolist() for name in meta.columns}),
             **assignment_inputs(folder, workspace),
+            **(
+                reference_inputs(workspace)
+                | {"the results of amounts": str(workspace.records.get("amounts", Record()).id)}
+                if workspace.catalog.references
+                else {}
+            ),
             "the cleaning settings": digest(settings.cleaning.model_dump(mode="json")),
             **{
                 f"the results of {name}": digest(
@@ -58,5 +55,34 @@ def report_job(folder: Path, settings: Settings, request: Request) -> StudyJob:
             },
         }
 
-    sections = ("peaks", "graph", "evaluation")
+    sections = ("peaks", "graph", "evaluation", "unmixing")
     return StudyJob("report", sections, work, ("quality",), {"request": asdict(request)}, other_inputs)
+
+
+def _amounts(folder: Path, workspace: Workspace, settings: Settings, request: Request, results: Results) -> Evaluated:
+    from ramangraph.study.quantifying import Quantification
+
+    quantification = Quantification(workspace, settings, request)
+    found = quantification.results()
+    quantification.store(results, found["models"])
+    return found, quantification.curves() | {"predictions": quantification.held_out_table()}
+
+
+def _classes(folder: Path, workspace: Workspace, settings: Settings, request: Request, results: Results) -> Evaluated:
+    from ramangraph.study import tissue
+    from ramangraph.study.evaluation import Validation
+    from ramangraph.study.exploration import exploration
+    from ramangraph.study.summaries import mean_spectra
+
+    validation = Validation(workspace, settings, request)
+    found = validation.results(assignments(folder, workspace))
+    validation.store(results, found["models"])
+    curves = {"means": mean_spectra(validation.sample), **exploration(workspace, found["target"], SHOWN)}
+    if workspace.catalog.maps and not request.test:
+        cluster = tissue.clusters(workspace)
+        curves["pixels"] = tissue.pixels_of(validation, cluster, found["biomarkers"][0]["center"])
+        if validation.target.level == "spectrum":
+            tissue.store_unannotated(validation, curves["pixels"], results)
+        if "heterogeneity" in curves:
+            curves["heterogeneity"] = tissue.heterogeneity(validation, cluster, curves["heterogeneity"])
+    return found, curves

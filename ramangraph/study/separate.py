@@ -13,7 +13,7 @@ from ramangraph.ml.pipeline import Cohort
 from ramangraph.spectra.axes import covered
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.errors import RamangraphError
-from ramangraph.spectra.prepared import Prepared, prepare
+from ramangraph.spectra.prepared import Prepared
 from ramangraph.study.arrivals import key_of
 from ramangraph.study.outsiders import LEAST_COVERAGE, calibrated, in_tissue
 from ramangraph.study.planning import constant_level, texts
@@ -48,9 +48,7 @@ def with_test_cohort(workspace: Workspace, own: Cohort, target: Target, request:
             f"The test cohort shares patients with the study: {listing(shared)}. It must be separate."
         )
 
-    rows = Prepared.joined(
-        [own.rows, prepare(parts, own.rows.axis, workspace.settings.cleaning, workspace.settings.peaks)]
-    )
+    rows = Prepared.joined([own.rows, workspace.prepare(parts, own.rows.axis)])
     copied = originals(rows.corrected)[len(own.rows) :] < len(own.rows)
     copied |= np.isin([key_of(row) for part in parts for row in part.intensities], workspace.rows["digest"])
     if copied.any():

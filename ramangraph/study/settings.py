@@ -80,7 +80,7 @@ class Schedule(Section):
     @field_validator("cron")
     @classmethod
     def _readable(cls, cron: dict[str, str]) -> dict[str, str]:
-        known = ("all", *JOBS, "molecules", "report")
+        known = ("all", *JOBS, "molecules", "amounts", "report")
         for job, expression in cron.items():
             if job not in known:
                 raise ValueError(f"there is no job {job!r}. Choose {', '.join(known)}")

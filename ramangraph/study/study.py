@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -110,81 +110,79 @@ class Study:
         paths: Paths,
         target: str,
         *,
-        recipe: str | None = None,
-        model: str | None = None,
-        seed: int = 0,
-        positive: str | None = None,
-        classes: Sequence[str] = (),
         levels: Mapping[str, str] | None = None,
         on_loaded: Callable[["Loaded"], None] = lambda loaded: None,
-        **layout: Any,
+        **options: Any,
     ) -> dict[str, Any]:
-        """Load, run, evaluate and report. Returns the contents of results.json."""
+        """Load, run, evaluate and report, with the options of `load` and `evaluate`. Returns the results."""
         from ramangraph.study.loading import read_files, store_files
         from ramangraph.study.targets import check_before_loading
 
-        request = self._checked(Request(target, recipe, model, seed, positive, tuple(classes)))
-        options = Layout(**layout)
-        intake = read_files(self._session, listed(paths), options)
+        request = self._request(target, options)
+        layout = replace(Layout(**options), independent=True) if request.group else Layout(**options)
+        intake = read_files(self._session, listed(paths), layout)
         if intake.failures and not intake.sources:
             raise RamangraphError(str(intake.failures[0]))
         if not self.settings.id:
             check_before_loading(intake, request)
         with self._session.held():
-            on_loaded(loaded := store_files(self._session, intake, options, levels or {}))
+            on_loaded(loaded := store_files(self._session, intake, layout, levels or {}))
             del intake  # gigabytes, in a large study
             if not (loaded.added or loaded.updated or loaded.unchanged or loaded.duplicates):
                 raise RamangraphError("None of the files was loaded, so no report was written.")
             return self._evaluate(replace(request, unread_files=len(loaded.failures)), every_job=True)
 
-    def evaluate(
-        self,
-        target: str,
-        *,
-        recipe: str | None = None,
-        model: str | None = None,
-        seed: int = 0,
-        positive: str | None = None,
-        classes: Sequence[str] = (),
-        test: Paths = (),
-        **layout: Any,
-    ) -> dict[str, Any]:
-        """Score the models on held-out patients, or on the separate cohort `test`, and write the report."""
-        request = self._checked(Request(target, recipe, model, seed, positive, tuple(classes)))
-        files = tuple(str(Path(path).absolute()) for path in listed(test))
-        options = {
-            name: str(Path(v).absolute()) if name in ("metadata", "axis") else v for name, v in layout.items() if v
-        }
-        if options and not files:
-            raise RamangraphError(f"--{min(options)} describes the files of --test. To change the study, use load.")
-        return self._evaluate(replace(request, test=files, layout=options), every_job=False)
+    def evaluate(self, target: str, *, test: Paths = (), **options: Any) -> dict[str, Any]:
+        """Score the models on held-out patients, or on the separate cohort `test`, and write the report.
 
-    def train(
-        self,
-        target: str,
-        out: Path | str,
-        *,
-        recipe: str | None = None,
-        model: str | None = None,
-        seed: int = 0,
-        positive: str | None = None,
-        classes: Sequence[str] = (),
-    ) -> dict[str, Any]:
+        Keywords are the fields of `study.request.Request`, and the options of `load` for the files of `test`.
+        """
+        request = self._request(target, options)
+        files = tuple(str(Path(path).absolute()) for path in listed(test))
+        layout = {
+            name: str(Path(v).absolute()) if name in ("metadata", "axis") else v for name, v in options.items() if v
+        }
+        Layout(**options)
+        if layout and not files:
+            raise RamangraphError(f"--{min(layout)} describes the files of --test. To change the study, use load.")
+        return self._evaluate(replace(request, test=files, layout=layout), every_job=False)
+
+    def train(self, target: str, out: Path | str, **options: Any) -> dict[str, Any]:
         """Validate one model, fit it to every patient, and save it. Returns its validated score and findings."""
         from ramangraph.gds_jobs.jobs import JOBS
         from ramangraph.gds_jobs.runner import bring_up_to_date
         from ramangraph.loaders.writing import check_not_an_input
-        from ramangraph.study.evaluation import Validation
         from ramangraph.study.model_file import save_model
         from ramangraph.study.training import trained
 
-        settings, request = self.settings, self._checked(Request(target, recipe, model, seed, positive, tuple(classes)))
+        settings, request = self.settings, self._request(target, options)
+        if options:
+            raise TypeError(f"train() got an unexpected keyword argument {min(options)!r}")
         with self._workspace(settings) as workspace:
             check_not_an_input(Path(out), (source["path"] for source in workspace.catalog.sources.values()))
             bring_up_to_date(workspace, [JOBS["quality"]])
-            saved = trained(Validation(workspace, settings, request, chosen_only=True))
+            saved = trained(workspace, settings, request)
         save_model(saved, Path(out))
         return saved.card
+
+    def unmix(
+        self,
+        references: Paths = (),
+        *,
+        out: Path | str | None = None,
+        background: Paths = (),
+        blanks: Paths = (),
+        **options: Any,
+    ) -> "pd.DataFrame":
+        """Store references and each stored spectrum's amounts of them. See `ramangraph.unmix`.
+
+        With no `references`, the stored ones serve. Settings that are given go into study.toml.
+        """
+        from ramangraph.study.amounts import unmix_study
+
+        with self._workspace(self.settings) as workspace:
+            files = listed(references), listed(background), listed(blanks)
+            return unmix_study(self.folder, workspace, files, options, Path(out) if out else None)
 
     @staticmethod
     def predict(model: Path | str, paths: Paths, **options: Any) -> "pd.DataFrame":
@@ -293,21 +291,24 @@ class Study:
             on_ready(self._session.address())
             keep_schedule(current_cron, call, stop or Event())
 
-    def _checked(self, request: Request) -> Request:
-        """Bad options are refused here, before any work."""
-        self.settings.requested(request.recipe, request.model)
+    def _request(self, target: str, options: dict[str, Any]) -> Request:
+        """Takes its own keywords out of `options`. Bad ones are refused here, before any work."""
+        request = Request.taken_from(target, options)
+        self.settings.requested(request.recipe, None if request.regression else request.model)
         return request
 
     def _evaluate(self, request: Request, *, every_job: bool) -> dict[str, Any]:
         from ramangraph.gds_jobs.runner import bring_up_to_date, run_job
         from ramangraph.study.reporting import report_job
-        from ramangraph.study.targets import checked_labels
+        from ramangraph.study.targets import check_request, is_numeric
 
         settings = self.settings
         with self._workspace(settings) as workspace:
-            checked_labels(workspace.catalog.meta, request)
-            wanted = ["quality", "heterogeneity"] if every_job else ["quality"]
+            check_request(workspace.catalog.meta, request)
             known = self._jobs(workspace)
+            wanted = ["quality", *known.keys() & {"amounts"}]
+            every_job = every_job and not is_numeric(workspace.catalog.meta, request)  # its report shows no other
+            wanted += ["heterogeneity"] * every_job
             if every_job and len(workspace.catalog) <= SMALL_STUDY:
                 wanted = [name for name in known if name != "report"]
             bring_up_to_date(workspace, [known[name] for name in wanted])
@@ -317,10 +318,13 @@ class Study:
     def _jobs(self, workspace: "Workspace") -> dict[str, "Job"]:
         """The report is a job from the first evaluation on, and repeats the last request."""
         from ramangraph.gds_jobs.jobs import JOBS
+        from ramangraph.study.amounts import amounts_job
         from ramangraph.study.molecules import molecules_job
         from ramangraph.study.reporting import report_job
 
         jobs, record = JOBS | {"molecules": molecules_job(self.folder)}, workspace.records.get("report")
+        if workspace.catalog.references:
+            jobs["amounts"] = amounts_job(self.folder)
         if record is None or record.id is None:
             return jobs
         return jobs | {"report": report_job(self.folder, self.settings, Request(**record.settings["request"]))}

@@ -10,17 +10,12 @@ from ramangraph.ml.pipeline import Cohort
 from ramangraph.ml.scoring import mean_by
 from ramangraph.ml.segmentation import DOUBTFUL_BELOW
 from ramangraph.ml.validation import splits_of
-from ramangraph.spectra.arrays import Floats
+from ramangraph.spectra.arrays import Floats, rounded
 from ramangraph.spectra.axes import resample, span
 from ramangraph.spectra.peaks import Bands
 from ramangraph.study.cohorts import Sample
 from ramangraph.study.molecules import Assignment, candidates
-
-
-def rounded(values: Floats, digits: int = 4) -> Any:
-    """Lists with `digits` digits for the largest value, which keeps the report small."""
-    largest = float(np.abs(values).max(initial=0)) or 1
-    return values.astype(float).round(digits - 1 - int(np.floor(np.log10(largest)))).tolist()
+from ramangraph.study.settings import Settings
 
 
 def class_means(values: Floats, labels: Labels) -> Floats:
@@ -122,3 +117,11 @@ def maps(catalog: Catalog) -> list[dict[str, Any]]:
         }
         for pixels, silhouette in zip(catalog.maps, silhouettes, strict=True)
     ]
+
+
+def methods(axis: Floats, catalog: Catalog, settings: Settings) -> dict[str, Any]:
+    return {
+        "axis": {"low": float(axis[0]), "high": float(axis[-1]), "points": len(axis)},
+        "calibrated_instruments": sorted({calibration.instrument for calibration in catalog.calibrations}),
+        "settings": settings.model_dump(mode="json", exclude={"id", "schedule", "columns"}),
+    }

@@ -1,4 +1,4 @@
-"""From a metadata column to class labels that can be validated."""
+"""From a metadata column to classes or amounts that can be validated."""
 
 import re
 from dataclasses import dataclass
@@ -6,13 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ramangraph.cypher.catalog import Level
+from ramangraph.cypher.catalog import Catalog, Level
 from ramangraph.loaders.contents import listing
 from ramangraph.loaders.intake import Intake
 from ramangraph.loaders.metadata import column_name, folded
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.study.planning import constant_level, texts
 from ramangraph.study.request import Request
+
+_AMOUNT_WORD = re.compile(
+    r"conc|amount|dose|fraction|ppm|ppb|cfu|%|(?<![a-z])([munpμµ]m|[munpμµ]?(g|mol)[/_ ][dm]?l)(?![a-z])"
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,48 @@ class Target:
     classes: list[str]
     level: Level  # the highest on which it is constant; votes are pooled there
     codes: pd.Series  # per spectrum, the class's number, or -1 where it is missing
+    cases: str  # what is held out, in words
+    group: pd.Series | None  # per spectrum, its value of --group
+    values: pd.Series | None  # of a numeric target, whose classes are its low, middle and high values
+
+
+def is_numeric(meta: pd.DataFrame, request: Request) -> bool:
+    """Numbers are amounts, unless they are two values or look like grades: a few small whole numbers in a row."""
+    name = _checked_column(meta, request.target, "use as the target")
+    written = texts(meta[name]).dropna()
+    numbers = pd.to_numeric(written, errors="coerce")
+    words, levels = written[~np.isfinite(numbers)].unique(), np.unique(numbers.dropna())
+    if request.numeric is False or (
+        request.numeric is None and not request.regression and (request.classes or request.positive or request.model)
+    ):
+        return False
+    is_meant = request.numeric or request.regression or (_AMOUNT_WORD.search(name) and len(levels) > max(2, len(words)))
+    if len(words) and (is_meant or len(levels) > 10 * len(words)):
+        raise RamangraphError(
+            f"The column {name!r} holds numbers, but also {listing(map(repr, words))}. Write each amount as a plain "
+            "number, or leave its cell empty."
+        )
+    if is_meant and len(levels) < 3:
+        raise RamangraphError(f"The column {name!r} has {len(levels)} different values. A calibration needs three.")
+    are_grades = len(levels) < 3 or (
+        len(levels) <= 10 and (np.diff(levels) == 1).all() and 0 <= levels[0] < 10 and levels[0] % 1 == 0
+    )
+    return bool(is_meant or not (len(words) or are_grades))
+
+
+def _checked_column(meta: pd.DataFrame, asked: str, use: str) -> str:
+    known = [column for column in meta.columns if column != "patient" and meta[column].notna().any()]
+    if (name := column_name(asked)) not in known:
+        others = f"Choose {listing(known, 20)}" if known else "Add a sheet with --metadata, or fields with --pattern"
+        raise RamangraphError(f"There is no column {asked!r} to {use}. {others}.")
+    return name
+
+
+def check_request(meta: pd.DataFrame, request: Request) -> None:
+    if request.group and column_name(request.group) not in ("file", "patient"):
+        _checked_column(meta, request.group, "group by")
+    if not is_numeric(meta, request):
+        checked_labels(meta, request)
 
 
 def compared(labels: pd.Series, request: Request) -> pd.Series:
@@ -36,11 +82,7 @@ def compared(labels: pd.Series, request: Request) -> pd.Series:
 
 def checked_labels(meta: pd.DataFrame, request: Request) -> pd.Series:
     """The target as text, once it is known to have two classes or more, each with two patients or more."""
-    name = column_name(request.target)
-    known = [column for column in meta.columns if column != "patient" and meta[column].notna().any()]
-    if name not in known:
-        others = f"Choose {listing(known, 20)}" if known else "Add a sheet with --metadata, or fields with --pattern"
-        raise RamangraphError(f"There is no column {request.target!r} to use as the target. {others}.")
+    name = _checked_column(meta, request.target, "use as the target")
     present = texts(meta[name]).dropna().unique()
     for wanted in filter(None, (*request.classes, request.positive)):
         if folded(wanted) not in map(folded, present):
@@ -50,11 +92,6 @@ def checked_labels(meta: pd.DataFrame, request: Request) -> pd.Series:
     if len(patients) < 2:
         raise RamangraphError(f"The column {name!r} has only one class, {patients.index[0]!r}. A target needs two.")
     lonely = patients[patients.map(len) < 2]
-    if len(lonely) > 4 and pd.to_numeric(labels.dropna(), errors="coerce").notna().all():
-        raise RamangraphError(
-            f"The column {name!r} holds {len(patients)} different numbers, and a target must be classes. "
-            "Add a column to the sheet that groups them, such as low and high."
-        )
     if len(lonely):
         raise RamangraphError(
             f"In the column {name!r}, the class {lonely.index[0]!r} has only one patient, {lonely.iloc[0][0]}"
@@ -68,16 +105,32 @@ def check_before_loading(intake: Intake, request: Request) -> None:
     """Refuse a target that these files could not be validated on, before a study is made for them."""
     meta = pd.concat([source.spectra.meta for source in intake.sources], ignore_index=True)
     own_ids = "spectrum " + (meta.index.to_series() + 1).astype(str)
-    checked_labels(meta.assign(patient=meta.get("patient", own_ids).fillna(own_ids)), request)
+    check_request(meta.assign(patient=meta.get("patient", own_ids).fillna(own_ids)), request)
 
 
-def target_of(meta: pd.DataFrame, rows: pd.DataFrame, request: Request) -> Target:
-    """Substrate has no class."""
+def target_of(catalog: Catalog, request: Request) -> Target:
+    """Substrate has no class and no amount."""
+    meta, rows, name, values = catalog.meta, catalog.rows, column_name(request.target), None
     is_tissue = rows["reason"] != "substrate"
-    labels = checked_labels(meta[is_tissue], request).reindex(meta.index)
-    classes = sorted(labels.dropna().unique(), key=_natural)
-    codes = pd.Series(pd.Index(classes).get_indexer(labels).astype(np.int64), meta.index)
-    return Target(column_name(request.target), classes, constant_level(labels, rows), codes)
+    if is_numeric(meta, request):
+        labels = texts(meta[name]).where(is_tissue)
+        values, classes = pd.to_numeric(labels).astype(float), ["low", "middle", "high"]
+        codes = ((values.rank(method="dense") - 1) * 3 // values.nunique()).fillna(-1).astype(np.int64)
+    else:
+        labels = checked_labels(meta[is_tissue], request).reindex(meta.index)
+        classes = sorted(labels.dropna().unique(), key=_natural)
+        codes = pd.Series(pd.Index(classes).get_indexer(labels).astype(np.int64), meta.index)
+    group, cases = None, "independent spectra" if catalog.independent.all() else "patients"
+    if request.group:
+        column = column_name(request.group)
+        group = texts(meta[column]) if column in meta else rows["source"].astype(str)
+        if (missing := group.isna() & (codes >= 0)).any():
+            raise RamangraphError(
+                f"Some spectra of {listing(rows['file'][missing].unique())} have no {column}, so they cannot be "
+                "grouped."
+            )
+        cases = f"groups (by {column})" if catalog.independent.all() else cases
+    return Target(name, classes, constant_level(labels, rows), codes, cases, group, values)
 
 
 def _natural(label: str) -> list[object]:

@@ -54,9 +54,11 @@ def clusters(workspace: Workspace) -> pd.Series:
 def store_unannotated(validation: Validation, pixels: pd.DataFrame, results: Results) -> None:
     """Where the target belongs to the pixel, the pixels that lack one get a prediction too."""
     rest = pixels[(pixels["label"] < 0) & pixels["predicted"].notna()]
-    called = [validation.target.classes[int(number)] for number in rest["predicted"]]
-    keys = validation.catalog.rows["spectrum"][rest.index].tolist()
-    results.link_predictions(validation.chosen, "Spectrum", list(zip(keys, called, rest["probability"], strict=True)))
+    keys, calls = (
+        validation.catalog.rows["spectrum"][rest.index].tolist(),
+        validation.calls(rest["predicted"], rest["probability"]),
+    )
+    results.link_predictions(validation.chosen, "Spectrum", list(zip(keys, calls, strict=True)))
 
 
 def heterogeneity(validation: Validation, cluster: pd.Series, summary: dict[str, Any]) -> dict[str, Any]:
@@ -75,8 +77,10 @@ def heterogeneity(validation: Validation, cluster: pd.Series, summary: dict[str,
 
 def write_keys(folder: Path, curves: dict[str, Any]) -> None:
     """The tables that name patients stand beside the report, so that the report itself can be shared."""
-    for name in ("maps.csv", "shares.csv"):
+    for name in ("maps.csv", "shares.csv", "predictions.csv"):
         (folder / name).unlink(missing_ok=True)
+    if "predictions" in curves:
+        write_table(curves["predictions"], folder / "predictions.csv")
     if "pixels" in curves:
         write_table(curves["pixels"].drop_duplicates("map")[["map", "patient", "file"]], folder / "maps.csv")
         if "heterogeneity" in curves:

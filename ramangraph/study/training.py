@@ -1,29 +1,46 @@
 """Fit the chosen model to every patient, and pack it with what validation found."""
 
+from ramangraph.gds_jobs.workspace import Workspace
+from ramangraph.ml.explanation import windows
 from ramangraph.ml.pipeline import Pipeline
+from ramangraph.ml.regression import Regression
 from ramangraph.ml.threads import one_core
 from ramangraph.ml.trust import Familiarity, fit_sharpness
 from ramangraph.study.evaluation import Validation
 from ramangraph.study.model_file import SavedModel
+from ramangraph.study.quantifying import Quantification
+from ramangraph.study.request import Request
+from ramangraph.study.settings import Settings
+from ramangraph.study.targets import is_numeric
 
 
-def trained(validation: Validation) -> SavedModel:
-    cohort, settings, chosen = validation.cohort, validation.settings, validation.chosen
-    kept = cohort.take(cohort.kept)
-    card = validation.verdict()
+def trained(workspace: Workspace, settings: Settings, request: Request) -> SavedModel:
+    done: Validation | Quantification
+    model: Pipeline | Regression
+    if is_numeric(workspace.catalog.meta, request):
+        done = Quantification(workspace, settings, request)
+        cohort, model, sharpness = done.sample.cohort, done.models[done.chosen].final, 1.0
+    else:
+        done = Validation(workspace, settings, request, chosen_only=True)
+        cohort, sharpness = done.cohort, fit_sharpness(done.held_out.clean[done.chosen], done.cohort.labels)
+        with one_core():
+            model = Pipeline([done.chosen], cohort, done.training)
+    kept, card = cohort.take(cohort.kept), done.verdict()
     del card["audit"]
     with one_core():
-        pipeline, familiarity = Pipeline([chosen], cohort, validation.training), Familiarity.fit(kept.rows, kept.labels)
+        familiarity = Familiarity.fit(kept.rows, kept.labels)
     return SavedModel(
         card,
-        validation.catalog.kind,
+        done.catalog.kind,
         cohort.rows.axis,
-        settings.cleaning.model_dump(mode="json"),
-        settings.peaks.model_dump(mode="json"),
-        settings.quality.segment,
-        validation.catalog.calibrations,
-        pipeline,
+        done.settings.cleaning.model_dump(mode="json"),
+        done.settings.peaks.model_dump(mode="json"),
+        done.settings.quality.segment,
+        done.catalog.calibrations,
+        model,
         familiarity,
-        fit_sharpness(validation.held_out.clean[chosen], cohort.labels),
-        validation.bands,
+        sharpness,
+        windows(cohort.rows.axis, cohort.rows.corrected.mean(axis=0)),
+        workspace.references if done.chosen in ("amounts", "unmixing") else None,
+        done.settings.unmixing.model_dump(mode="json"),
     )

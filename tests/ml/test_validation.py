@@ -17,7 +17,8 @@ from ramangraph.ml.scoring import Scorer
 from ramangraph.ml.trust import fit_sharpness, sharpened
 from ramangraph.ml.validation import hold_out
 from ramangraph.spectra.prepared import prepare
-from ramangraph.spectra.simulation import simulate_cohort
+from ramangraph.spectra.simulation import simulate_cohort, simulate_references
+from ramangraph.spectra.unmixing.references import References
 
 
 def by_patient(y, each=1):
@@ -48,9 +49,11 @@ def test_nothing_about_held_out_patients_reaches_any_model(database):
     raw, labels = simulate_cohort(15, 3), by_patient(np.arange(15) % 3, 3)
     train, names = labels.patients < 12, [name for name in MODELS if name != "augmented_trees"]
     training = Training(Evaluation(vae_steps=10), 3, graph_scorer(database, Graph()), emsc_order=2)
+    tags = simulate_references(2, raw.axis).intensities
+    references = References(["a", "b"], raw.axis, tags, tags[:0])
 
     def first_held_out(spectra, y):
-        cohort = Cohort(prepare([spectra], raw.axis), replace(labels, y=y), np.ones(45, bool))
+        cohort = Cohort(prepare([spectra], raw.axis, references=references), replace(labels, y=y), np.ones(45, bool))
         return [found[36] for found in hold_out(cohort, [(train, ~train)], names, training).clean.values()]
 
     changed = raw.intensities.copy()

@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 from ramangraph import RamangraphError, Spectra, Study
 from ramangraph.ml import validation
 from ramangraph.ml.catalogue import MODELS
-from ramangraph.spectra.simulation import simulate_cohort
+from ramangraph.spectra.simulation import simulate_cohort, simulate_references
 
 
 def with_meta(spectra, **columns):
@@ -29,7 +29,7 @@ def test_analyze_to_a_report_that_opens_offline(study, save, page):
     labels = cohort.meta["diagnosis"].replace("healthy", hostile)
     results = study.analyze(save(with_meta(cohort, diagnosis=labels)), "Diagnosis")
 
-    assert results["models"].keys() == MODELS.keys() - {"selected_trees", "apollo"}
+    assert results["models"].keys() == MODELS.keys() - {"selected_trees", "apollo", "amounts"}
     assert score(results) > 0.9 and score(results, "dummy") == pytest.approx(1 / 3) and not results["findings"]
     assert len(results["ablation"]) == 3 and results["robustness"].keys() == {"noise", "clipping", "distortion"}
     for band in results["bands"][:3]:
@@ -58,6 +58,7 @@ def test_shuffled_labels_stay_at_chance_through_every_model(study, save, configu
     marked = cohort.with_values(cohort.intensities + 1000 * own_bands.repeat(3, axis=0))
     configure(evaluation={"compare": list(MODELS)})
     study.load(save(with_meta(marked, diagnosis=rng.permutation(["a", "b"] * 40).repeat(3))))
+    study.unmix(save(simulate_references(3, cohort.axis), "tags.csv"))
     results = study.evaluate("diagnosis")
     assert results["models"].keys() == MODELS.keys()
     assert max(score(results, name) for name in MODELS) < 0.65
@@ -149,7 +150,7 @@ def test_a_separate_cohort_is_scored_and_must_be_separate(study, cohort, save):
         ({}, {"target": "outcome"}, "no column 'outcome'.*diagnosis"),
         ({"diagnosis": "covid"}, {}, "only one class, 'covid'"),
         ({"diagnosis": ["rare"] * 4 + ["common"] * 68}, {}, "'rare' has only one patient, SIM001"),
-        ({"age": np.arange(72) // 4 + 0.5}, {"target": "age"}, "must be classes"),
+        ({"age": np.arange(72) // 4 + 0.5}, {"target": "age", "model": "gnn"}, "only one patient"),
         ({}, {"positive": "flu"}, "no class 'flu'"),
         ({"patient": None}, {}, "--independent"),
         ({}, {"model": "forest"}, "no model 'forest'"),

@@ -41,3 +41,8 @@ CALL () { MATCH (n:Instrument|Axis) WHERE NOT (n)--() DELETE n }
 MERGE (i:Instrument {name: $calibration.instrument})
 MERGE (i)-[:CALIBRATED_BY]->(c:Calibration {date: $calibration.date})
 SET c = $calibration, c.name = $calibration.standard + ' on ' + $calibration.date
+
+// replace_references
+CALL () { MATCH (old:Reference) DETACH DELETE old }
+CALL () { MATCH (r:Run {job: 'amounts', current: true}) SET r.current = false }
+UNWIND $nodes AS node CREATE (r:Reference) SET r = node

@@ -61,9 +61,23 @@ MATCH (n:<label> {run: $run}) RETURN properties(n) AS properties
 // link_predictions
 UNWIND $rows AS row
 MATCH (m:Model {key: $run + '/' + $model}), (n:<label> {<key>: row[0]})
-CREATE (m)-[:PREDICTED {label: row[1], probability: row[2], held_out: true, run: $run}]->(n)
+CREATE (m)-[link:PREDICTED]->(n) SET link = row[1], link.held_out = true, link.run = $run
 
 // link_molecules
 UNWIND $rows AS row
 MATCH (b:Band {key: row.band}), (m:Molecule {key: $run + '/' + row.molecule})
 CREATE (b)-[:ASSIGNED_TO {low: row.low, high: row.high, source: row.source, run: $run}]->(m)
+
+// link_amounts
+MATCH (r:Reference {role: 'component'}) WITH r ORDER BY r.number
+WITH collect(r) AS references
+UNWIND $rows AS row
+MATCH (s:Spectrum {key: row[0]})
+UNWIND range(0, size(references) - 1) AS i
+WITH s, row, i, references[i] AS r
+CREATE (s)-[link:CONTAINS]->(r)
+SET link = row[1], link.amount = row[2][i], link.se = row[3][i], link.ratio = row[4][i], link.run = $run
+
+// amounts
+MATCH (s:Spectrum)-[link:CONTAINS {run: $run}]->(r:Reference)
+RETURN r.name AS name, collect(s.key) AS keys, collect(properties(link)) AS links

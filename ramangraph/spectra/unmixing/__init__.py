@@ -1,0 +1,1 @@
+"""Amounts of known components in spectra, each with a pass or a fail."""
