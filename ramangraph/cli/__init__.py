@@ -5,6 +5,7 @@ import sys
 from io import TextIOWrapper
 from typing import cast
 
+from ramangraph.cli import asking, keeping  # noqa: F401  (they add their commands)
 from ramangraph.cli.commands import app
 from ramangraph.cli.printing import complain
 from ramangraph.spectra.errors import RamangraphError

@@ -1,8 +1,6 @@
-"""One function for each command."""
+"""The commands that take files to results."""
 
-import logging
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -31,7 +29,6 @@ if TYPE_CHECKING:
     from ramangraph.study.loaded import Loaded
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -206,47 +203,6 @@ def predict(
 
 
 @app.command()
-@study_options(quiet=True)
-def query(
-    study: Study,
-    cypher: Annotated[str, Argument(help="It can only read.")],
-    parameters: Annotated[
-        list[str] | None, Option("--param", metavar="NAME=VALUE", help="Text for $NAME in the query.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Print the rows of a Cypher query."""
-    rows = study.query(cypher, **pairs("--param", parameters))
-    if as_json:
-        printing.as_json(rows)
-    elif rows:
-        printing.table(list(rows[0]), (row.values() for row in rows))
-    else:
-        say("No rows.")
-
-
-@app.command()
-@study_options(quiet=True)
-def status(study: Study, as_json: Json = False) -> None:
-    """Say what the study holds, and what is stale and why."""
-    (printing.as_json if as_json else printing.status)(study.status())
-
-
-@app.command()
-@study_options()
-def export(
-    study: Study,
-    out: Annotated[Path, Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file.")],
-    what: Annotated[str, Argument(help="raw, cleaned, peaks or features.")] = "raw",
-    yes: Yes = False,
-) -> None:
-    """Write spectra, peaks or features as a table."""
-    confirm_replacing(out, yes)
-    for file in study.export(what, out):
-        say(f"Wrote {file}")
-
-
-@app.command()
 @study_options()
 def annotate(
     study: Study,
@@ -285,9 +241,12 @@ def calibrate(
 
 @app.command()
 @study_options()
-def serve(study: Study) -> None:
-    """Keep the database and Neo4j Browser up, and run the schedule, until Ctrl-C."""
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("ramangraph").setLevel(logging.INFO)
-    with suppress(KeyboardInterrupt):
-        study.serve(lambda address: printing.served(address, study.folder))
+@layout_options
+def preview(
+    study: Study,
+    paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="With none, the study's spectra.")] = None,
+    out: Annotated[Path | None, Option(metavar="HTML", help="By default, in the study's report folder.")] = None,
+    **layout: Any,
+) -> None:
+    """Draw a few spectra as study.toml would clean them, before a long run."""
+    say(f"Wrote {study.preview(paths or (), out=out, **layout)}")

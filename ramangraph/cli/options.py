@@ -21,6 +21,7 @@ Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict, su
 Model = Annotated[str | None, Option(metavar="NAME", help="One model, in place of the default and its rivals.")]
 Seed = Annotated[int, Option(help="Draws the folds.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Answer yes to a confirmation.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Levels = Annotated[
     list[str] | None,
     Option("--level", metavar="COLUMN=LEVEL", help="Keep a column per patient, surface or spectrum."),
@@ -51,7 +52,7 @@ _LAYOUT = [
     )
 ]
 _REQUEST = [
-    _option(name, kind, 0 if name == "seed" else None, "Evaluation", metavar=metavar, help=text)
+    _option(name, kind, 0 if kind is int else None, "Evaluation", metavar=metavar, help=text)
     for name, kind, metavar, text in (
         ("recipe", str, "NAME", "A paper's settings: exosome, vesicle or apollo."),
         ("model", str, "NAME", "One model, in place of the default and its rivals."),
@@ -59,6 +60,12 @@ _REQUEST = [
         ("positive", str, "CLASS", "Compare this class with the rest."),
         ("classes", list[str], "A,B", "Compare only these classes."),
         ("group", str, "COLUMN", "What folds must not split, such as sample or file."),
+        ("cohort", list[str], "FILTER", "Only these patients: a saved cohort, or a filter. Repeat it for more."),
+        ("covariates", list[str], "A,B", "Columns to set beside the spectra, or none. By default age and sex."),
+        ("prevalence", float, "SHARE", "Of the positive class, for predictive values, as in 0.05."),
+        ("sensitivity", float, "SHARE", "Set a threshold for this sensitivity, as in 0.9."),
+        ("specificity", float, "SHARE", "Set a threshold for this specificity."),
+        ("permutations", int, "N", "Repeat the validation with shuffled labels this often."),
     )
 ] + [
     _option(
@@ -72,14 +79,9 @@ _REQUEST = [
 ]
 _STUDY = [
     _option("study", Path, Path("study"), "Study", metavar="DIR", help="The study's folder."),
-    _option(
-        "uri",
-        str | None,
-        None,
-        "Study",
-        metavar="URI",
-        help="A Neo4j of your own, in place of the local one.",
-    ),
+    _option("uri", str, None, "Study", metavar="URI", help="A Neo4j of your own, in place of the local one."),
+    _option("database", str, None, "Study", metavar="NAME", help="Its database, if not the default one."),
+    _option("scheduler", str, None, "Study", metavar="ADDRESS", help="A Dask scheduler, for the heavy work."),
 ]
 
 
@@ -101,22 +103,23 @@ def request_options(command: Command) -> Command:
 
     @wraps(command)
     def with_lists(**arguments: Any) -> None:
-        command(**arguments | {name: names(arguments[name]) for name in ("classes",)})
+        command(**arguments | {name: names(arguments[name]) for name in ("classes", "covariates")})
 
     _with_options(with_lists, "", _REQUEST)
     return with_lists
 
 
-def study_options(*, quiet: bool = False, folder: str = "study") -> Callable[[Command], Command]:
-    """Make a command's `study` from --study and --uri. A `quiet` command shows progress only in a terminal."""
+def study_options(*, quiet: bool = False) -> Callable[[Command], Command]:
+    """Make a command's `study` from --study and the like. A `quiet` command shows progress only in a terminal."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def with_study(study: Path, uri: str | None, **arguments: Any) -> None:
+        def with_study(study: Path, **arguments: Any) -> None:
+            where = {option.name: arguments.pop(option.name) for option in _STUDY[1:]}
             with shown_progress(quiet) as progress:
-                command(study=Study(study, uri=uri, progress=progress), **arguments)
+                command(study=Study(study, progress=progress, **where), **arguments)
 
-        _with_options(with_study, "study", [_STUDY[0].replace(default=Path(folder)), _STUDY[1]])
+        _with_options(with_study, "study", _STUDY)
         return with_study
 
     return decorate
@@ -137,3 +140,8 @@ def confirm_replacing(out: Path, yes: bool) -> None:
     """Only a person is asked. A script replaces its own output, as with any other command."""
     if out.exists() and not yes and sys.stdin.isatty():
         typer.confirm(f"Replace {out}?", abort=True)
+
+
+def confirmed(question: str, yes: bool) -> bool:
+    """For what cannot be undone: a script must say --yes."""
+    return yes or (sys.stdin.isatty() and typer.confirm(question, abort=True))

@@ -105,6 +105,11 @@ def verdict(results: dict[str, Any], written: Path) -> None:
             for name, score in results["models"].items()
         ),
     )
+    if at := results.get("threshold"):
+        reached = (f"{name} {at[name]['value']:.2f}" for name in ("sensitivity", "specificity"))
+        say(f"\nWith thresholds set in training for a {at['wanted']} of {at['level']:g}: {', '.join(reached)}.")
+    if "permutation" in results:
+        say(f"\nAgainst shuffled labels, p = {results['permutation']['p']:.2g}.")
     for finding in results["findings"]:
         say(f"\nNote: {finding['message']}")
     say(f"\nWrote {written}")
@@ -127,7 +132,8 @@ def status(found: dict[str, Any]) -> None:
 
 def answers(found: "pd.DataFrame", written: Path | None) -> None:
     say(f"This model's validation: {found.attrs['card']['headline']}")
-    for note in found.attrs["notes"]:
+    warnings = [each["message"] for each in found.attrs["card"]["findings"] if each["kind"] == "withdrawn"]
+    for note in (*warnings, *found.attrs["notes"]):
         say(note)
     failures(found.attrs["failures"])
     if written:
@@ -155,8 +161,52 @@ def amounts(found: "pd.DataFrame", *written: Path | None) -> None:
         say(f"Wrote {file}")
 
 
-def served(address: "Address", folder: Path) -> None:
+def patients(found: "pd.DataFrame", written: Path | None, wants_json: bool) -> None:
+    for note in found.attrs["notes"]:
+        complain(f"Note: {note}")
+    if wants_json:
+        as_json(found.astype(object).where(found.notna(), None).to_dict("records"))
+        return
+    if not written and len(found):
+        frame(found)
+    say(f"{len(found)} of {found.attrs['of']} patients." + f" Wrote {written}" * bool(written))
+
+
+def saved(cohorts: dict[str, list[str]]) -> None:
+    table(["cohort", "filters"], ((name, ", ".join(filters)) for name, filters in cohorts.items()))
+
+
+def comparison(found: dict[str, Any]) -> None:
+    for name, cohort, default in zip("AB", found["cohorts"], ("everybody", "everybody else"), strict=True):
+        say(f"{name}: {cohort['n']} patients ({', '.join(cohort['filters']) or default})")
+    for row in (row for row in found["measures"] if "p" in row):
+        interval = "{:.3g} to {:.3g}".format(*row["interval"])
+        say(f"{row['name']}: A minus B is {row['difference']:.3g} (95% interval {interval}), p = {row['p']:.2g}")
+    differing = [band for band in found["bands"] if band["discovered"]]
+    say(f"{len(differing)} of {len(found['bands'])} bands differ at a false discovery rate of 5%.")
+    if differing:
+        table(
+            ["cm-1", "higher in", "Hedges' g", "corrected p", "candidates"],
+            (
+                [
+                    round(b["center"]),
+                    b["higher_in"],
+                    f"{b['effect']:+.2f}",
+                    f"{b['q']:.2g}",
+                    ", ".join(dict.fromkeys(c["molecule"] for c in b["candidates"])),
+                ]
+                for b in differing
+            ),
+        )
+    for warning in found["warnings"]:
+        say(f"Note: {warning}")
+
+
+def served(link: str, address: "Address", folder: Path) -> None:
+    say(f"Open {link}")
     if address.browser_link:
-        say(f"Neo4j Browser: {address.browser_link}")
-        say(f"The user is {address.user}, and the password is in {folder / 'neo4j' / 'password'}")
+        say(
+            f"Neo4j Browser opens from that page. Its user is {address.user}, and its password is in "
+            f"{folder / 'neo4j' / 'password'}"
+        )
     say("Running the schedule in study.toml. Ctrl-C stops.")

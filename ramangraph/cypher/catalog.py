@@ -49,6 +49,7 @@ class Catalog:
     levels: dict[str, Level]
     kind: Kind
     revision: int  # rises whenever spectra are stored or regrouped
+    edits: int  # rises with any change to spectra, metadata or calibrations
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -69,14 +70,23 @@ def nodes(database: Database, label: str) -> list[Row]:
     return [row["properties"] for row in database.run(statement("catalog.properties", label))]
 
 
-def read_catalog(database: Database) -> Catalog:
+def read_catalog(database: Database, patient: str | None = None) -> Catalog:
+    """Of the whole study, or of one patient."""
     study = database.run(statement("schema.study"))[0]
     levels = json.loads(study["levels"])
-    blocks = database.run(statement("catalog.blocks"))
-    found = {
-        label.lower(): {node[KEYS[label]]: node for node in nodes(database, label)} if blocks else {}
-        for label in ("Patient", "Surface", "Spectrum", "Source", "Axis")
-    }
+    blocks = database.run(statement("catalog.blocks", of="{id: $patient}" if patient else ""), patient=patient)
+
+    def by_key(label: str) -> dict[Any, Row]:
+        if patient is None:
+            return {node[KEYS[label]]: node for node in nodes(database, label)}
+        keys = (
+            [block["block"] + number for block in blocks for number in range(len(block["digests"]) // 8)]
+            if label == "Spectrum"
+            else list({block[label.lower()] for block in blocks})
+        )
+        return {row["key"]: row["node"] for row in database.run(statement("catalog.by_key", label), keys=keys)}
+
+    found = {label.lower(): by_key(label) for label in ("Patient", "Surface", "Spectrum", "Source", "Axis")}
     rows = _spectrum_rows(blocks, found["spectrum"])
     holders = {level: [found[level][key] for key in rows[level].tolist()] for level in LEVELS}
 
@@ -104,6 +114,7 @@ def read_catalog(database: Database) -> Catalog:
         levels,
         study["kind"],
         study["revision"],
+        study["edits"],
     )
 
 

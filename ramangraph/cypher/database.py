@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import neo4j
-from neo4j.exceptions import AuthError, DriverError, Neo4jError
+from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
 
 from ramangraph.server.local import Address
 from ramangraph.spectra.errors import RamangraphError
@@ -31,6 +31,8 @@ KEYS = {
     "TissueCluster": "key",
     "Molecule": "key",
     "Model": "key",
+    "Cohort": "key",
+    "SavedModel": "key",
 }
 
 
@@ -44,31 +46,52 @@ def statement(name: str, label: str = "", **names: str) -> str:
     return re.sub(r"<(\w+)>", lambda slot: names[slot[1]], parts[parts.index(title) + 1]).strip()
 
 
+class Interrupted(RamangraphError):
+    """A fault of the connection or the server that may pass."""
+
+
+class OutOfMemory(RamangraphError):
+    pass
+
+
 class Database:
     """Queries commit one by one, or together inside `transaction`."""
 
-    def __init__(self, session: neo4j.Session) -> None:
-        self._session = session
-        self._runner: neo4j.Session | neo4j.Transaction = session
+    def __init__(self, session: neo4j.Session, seconds: float | None) -> None:
+        self._session, self._seconds = session, seconds
+        self._transaction: neo4j.Transaction | None = None
 
     def run(self, query: str, /, **parameters: Any) -> list[Row]:
+        return list(self.stream(query, **parameters))
+
+    def stream(self, query: str, /, **parameters: Any) -> Iterator[Row]:
         with _explained():
-            result = self._runner.run(query, parameters)
+            result = self._result(query, parameters)
             keys = result.keys()
-            return [dict(zip(keys, record, strict=True)) for record in result]
+            yield from (dict(zip(keys, record, strict=True)) for record in result)
+
+    def plain_rows(self, query: str, parameters: dict[str, Any]) -> list[Row]:
+        """With nodes as their properties."""
+        with _explained():
+            return self._result(query, parameters).data()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with _explained(), self._session.begin_transaction() as self._runner:
+        with _explained(), self._session.begin_transaction() as self._transaction:
             try:
                 yield
             finally:
-                self._runner = self._session
+                self._transaction = None
+
+    def _result(self, query: Any, parameters: dict[str, Any]) -> neo4j.Result:
+        if self._transaction:
+            return self._transaction.run(query, parameters)
+        return self._session.run(neo4j.Query(query, timeout=self._seconds), parameters)
 
 
 @contextmanager
-def connect(address: Address, *, read_only: bool = False) -> Iterator[Database]:
-    """With `read_only`, the server itself refuses every write."""
+def connect(address: Address, *, read_only: bool = False, seconds: float | None = None) -> Iterator[Database]:
+    """With `read_only`, the server itself refuses every write. It ends a query that takes over `seconds`."""
     with _explained():
         driver = neo4j.GraphDatabase.driver(
             address.uri,
@@ -81,13 +104,13 @@ def connect(address: Address, *, read_only: bool = False) -> Iterator[Database]:
         driver,
         driver.session(database=address.database, default_access_mode=mode, fetch_size=-1) as session,
     ):
-        yield Database(session)
+        yield Database(session, seconds)
 
 
-def user_query(address: Address, query: str, parameters: dict[str, Any]) -> list[Row]:
-    """Rows of plain values, with nodes as their properties. It cannot write."""
-    with connect(address, read_only=True) as database, _explained():
-        return database._session.run(query, parameters).data()
+_CAUSES = {
+    "AccessMode": "Queries can only read, unless you add --write. To change metadata, load a corrected sheet.",
+    "TransactionTimedOutClientConfiguration": "The query passed its time limit, and was stopped.",
+}
 
 
 @contextmanager
@@ -99,8 +122,17 @@ def _explained() -> Iterator[None]:
             "Neo4j refused the user name or password. For a server of your own, set NEO4J_USERNAME and NEO4J_PASSWORD."
         ) from error
     except Neo4jError as error:
-        if error.code == "Neo.ClientError.Statement.AccessMode":
-            raise RamangraphError("Queries can only read. To change metadata, load a corrected sheet.") from error
-        raise RamangraphError(f"Neo4j: {error.message}") from error
+        if cause := _CAUSES.get((error.code or "").rpartition(".")[2]):
+            raise RamangraphError(cause) from error
+        if re.search("OutOfMemory|minimum estimated memory", f"{error.code} {error.message}"):
+            raise OutOfMemory("Neo4j has too little heap.") from error
+        is_passing = error.is_retryable() or error.code == "Neo.ClientError.Transaction.Terminated"
+        raise (Interrupted if is_passing else RamangraphError)(f"Neo4j: {error.message}") from error
+    except ConfigurationError as error:
+        raise RamangraphError(f"Neo4j cannot be used with this address: {error}") from error
     except DriverError as error:
-        raise RamangraphError(f"Neo4j cannot be reached: {str(error).splitlines()[0]}") from error
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise RamangraphError(
+                "The server's certificate is not trusted. Name the file of its authority in SSL_CERT_FILE."
+            ) from error
+        raise Interrupted(f"Neo4j cannot be reached: {str(error).splitlines()[0]}") from error

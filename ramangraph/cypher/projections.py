@@ -2,10 +2,11 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ramangraph.cypher.database import Database, statement
+from ramangraph.spectra.errors import RamangraphError
 
 _PREFIX = "ramangraph-"
 
@@ -17,7 +18,8 @@ def projected(database: Database, query: str, **parameters: Any) -> Iterator[str
         database.run(statement(query), graph=name, **parameters)
         yield name
     finally:
-        database.run(statement("gds.drop"), graph=name)
+        with suppress(RamangraphError):  # it must not hide the first error, and the next command drops what is left
+            database.run(statement("gds.drop"), graph=name)
 
 
 def drop_projections(database: Database) -> None:

@@ -1,7 +1,7 @@
 """Write and read what jobs derive. Study-wide results carry the id of their run."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -97,6 +97,11 @@ class Results:
     def link_predictions(self, model: str, label: str, rows: list[tuple[Any, Row]]) -> None:
         """Rows of a key, and either a `label` with its `probability` or a `value`."""
         self._write(statement("results.link_predictions", label), rows, model=model)
+
+    def link_profiles(self, profiles: Iterable[tuple[str, Row]]) -> None:
+        waiting = iter(profiles)
+        while rows := list(islice(waiting, 250)):
+            self._write(statement("results.link_profiles"), rows)
 
     def link_amounts(self, keys: list[int], names: list[str], amounts: pd.DataFrame) -> None:
         """`amounts` is an `Unmixer`'s table. Each link repeats its spectrum's verdict."""

@@ -2,10 +2,14 @@
 
 import json
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from ramangraph.cypher.database import Database, statement
+
+_Result = TypeVar("_Result")
+_REREADS = 4
 
 # What each study-wide job writes under its run: relationship types, then node labels.
 RESULTS = {
@@ -14,6 +18,7 @@ RESULTS = {
     "similarity": (("SIMILAR_TO", "IN_COMMUNITY"), ("Embedding", "Community")),
     "clusters": (("IN_CLUSTER",), ("Cluster",)),
     "heterogeneity": (("IN_TISSUE_CLUSTER",), ("TissueCluster",)),
+    "profiles": ((), ("Profile",)),
     "molecules": ((), ("Molecule",)),
     "amounts": (("CONTAINS",), ()),
     "report": (("PREDICTED",), ("Model",)),
@@ -69,3 +74,27 @@ def sweep(database: Database) -> None:
         for label in labels:
             database.run(statement("runs.delete_nodes", label), id=run["id"])
         database.run(statement("runs.emptied"), id=run["id"])
+
+
+def history(database: Database, most: int = 30) -> list[dict[str, Any]]:
+    return database.run(statement("runs.history"), most=most)
+
+
+def state(database: Database) -> dict[str, Any]:
+    """It changes whenever spectra, metadata or current results do."""
+    return database.run(statement("runs.current"))[0]
+
+
+def consistently(database: Database, read: Callable[[], _Result]) -> _Result:
+    """For a reader beside a writer: read again if the study changed meanwhile, as the old results are then deleted."""
+    for _ in range(_REREADS):
+        before = state(database)
+        try:
+            found = read()
+        except Exception:
+            if state(database) == before:
+                raise
+        else:
+            if state(database) == before:
+                return found
+    return read()

@@ -1,8 +1,6 @@
 """Each job's inputs and settings. A result is stale when they differ from those that its Run recorded."""
 
-import hashlib
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +12,10 @@ from ramangraph.cypher.runs import Record
 from ramangraph.gds_jobs.clusters import store_clusters
 from ramangraph.gds_jobs.heterogeneity import store_heterogeneity
 from ramangraph.gds_jobs.latents import store_latents
-from ramangraph.gds_jobs.peaks import store_features, store_peaks
-from ramangraph.gds_jobs.quality import store_quality
+from ramangraph.gds_jobs.peaks import found_peaks, store_features, store_peaks
+from ramangraph.gds_jobs.profiles import fingerprint, store_profiles
+from ramangraph.gds_jobs.quality import assessed, store_quality
+from ramangraph.gds_jobs.settings import digest
 from ramangraph.gds_jobs.similarity import store_similarity, uses_latents
 from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.spectra.arrays import Ints
@@ -25,11 +25,15 @@ _RESULTS_OF = "the results of"
 
 @dataclass(frozen=True)
 class SurfaceJob:
-    """Redone only for the surfaces that changed. `work` stores some whole surfaces' results with their stamps."""
+    """Redone only for the surfaces that changed.
+
+    `measure` turns batches of whole surfaces into results, and `store` writes one batch's.
+    """
 
     name: str
     sections: tuple[str, ...]
-    work: Callable[[Workspace, Ints, str, list[dict[str, object]]], None]
+    measure: Callable[[Workspace, list[Ints]], Iterator[Any]]
+    store: Callable[[Workspace, Ints, Any, str], None]
     needs: tuple[str, ...] = ()
 
 
@@ -50,20 +54,22 @@ Job = SurfaceJob | StudyJob
 JOBS: dict[str, Job] = {
     job.name: job
     for job in (
-        SurfaceJob("quality", ("cleaning", "quality"), store_quality),
-        SurfaceJob("peaks", ("cleaning", "peaks"), store_peaks),
+        SurfaceJob("quality", ("cleaning", "quality"), assessed, store_quality),
+        SurfaceJob("peaks", ("cleaning", "peaks"), found_peaks, store_peaks),
         StudyJob("features", ("graph",), store_features, ("quality", "peaks")),
         StudyJob("latents", ("latents",), store_latents, ("quality",)),
         StudyJob("similarity", ("similarity", "graph"), store_similarity, ("quality",)),
         StudyJob("clusters", ("clusters",), store_clusters, ("similarity",)),
         StudyJob("heterogeneity", ("heterogeneity",), store_heterogeneity, ("quality",)),
+        StudyJob(
+            "profiles",
+            ("peaks",),
+            store_profiles,
+            ("quality",),
+            other_inputs=lambda own: {"what they summarise": fingerprint(own.catalog.edits, own.settings)},
+        ),
     )
 }
-
-
-def digest(value: Any) -> str:
-    data = value.tobytes() if isinstance(value, np.ndarray) else json.dumps(value, sort_keys=True).encode()
-    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def needs(job: Job, workspace: Workspace) -> tuple[str, ...]:
@@ -71,7 +77,7 @@ def needs(job: Job, workspace: Workspace) -> tuple[str, ...]:
 
 
 def settings_of(job: Job, workspace: Workspace) -> dict[str, Any]:
-    settings = {name: getattr(workspace.settings, name).model_dump(mode="json") for name in job.sections}
+    settings = {name: getattr(workspace.settings, name).plain() for name in job.sections}
     if "cleaning" in settings:  # EMSC is applied inside each training fold, and no stored result sees it
         settings["cleaning"] = {k: v for k, v in settings["cleaning"].items() if not k.startswith("emsc")}
     return settings

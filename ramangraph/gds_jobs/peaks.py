@@ -1,28 +1,39 @@
 """Peaks per surface, and the study's bands with their GDS scores."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ramangraph.cypher import loading
 from ramangraph.cypher.results import Results, read_peaks, replace_peaks
 from ramangraph.gds_jobs.scores import graph_scorer
+from ramangraph.gds_jobs.settings import JobSettings
 from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.ml.graph_features import common_bands, pooled_over_bands
 from ramangraph.ml.graphs import CENTRALITIES, band_heights, peak_graph
 from ramangraph.spectra.arrays import Ints
-from ramangraph.spectra.peaks import find_peaks
+from ramangraph.spectra.core import Spectra
+from ramangraph.spectra.peaks import Peaks, find_peaks
+from ramangraph.spectra.workers import spread
 
 
-def store_peaks(workspace: Workspace, positions: Ints, run: str, stamps: list[dict[str, object]]) -> None:
-    settings, parts, done = workspace.settings, [], 0
-    for _, raw in workspace.raw(positions):
-        parts.append(find_peaks(raw, settings.cleaning, settings.peaks))
+def found_peaks(workspace: Workspace, batches: list[Ints]) -> Iterator[Peaks]:
+    raw = ([spectra for _, spectra in workspace.raw(positions)] for positions in batches)
+    return spread(partial(_peaks_in, workspace.settings), raw)
+
+
+def _peaks_in(settings: JobSettings, raw: list[Spectra]) -> Peaks:
+    parts, done = [], 0
+    for spectra in raw:
+        parts.append(find_peaks(spectra, settings.cleaning, settings.peaks))
         parts[-1]["row"] += done
-        done += len(raw)
-    with workspace.database.transaction():
-        replace_peaks(workspace.database, run, workspace.keys(positions), np.concatenate(parts))
-        loading.merge(workspace.database, "Surface", stamps)
+        done += len(spectra)
+    return np.concatenate(parts)
+
+
+def store_peaks(workspace: Workspace, positions: Ints, peaks: Peaks, run: str) -> None:
+    replace_peaks(workspace.database, run, workspace.keys(positions), peaks)
 
 
 def store_features(workspace: Workspace, results: Results) -> dict[str, Any]:

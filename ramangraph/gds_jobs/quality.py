@@ -1,5 +1,9 @@
 """Segmentation, and the IQR and PageRank filters. Each spectrum is judged against its own surface alone."""
 
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -8,11 +12,12 @@ from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.ml.graphs import Edges, joined, neighbour_graph
 from ramangraph.ml.neighbours import nearest
 from ramangraph.ml.segmentation import segment
-from ramangraph.spectra.arrays import Floats, Ints, Mask
+from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.axes import common_axis, resample
-from ramangraph.spectra.cleaning import clean
+from ramangraph.spectra.cleaning import Cleaning, clean
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.scaling import scale
+from ramangraph.spectra.workers import spread
 
 _FEWEST_FOR_QUARTILES = 8
 _MOST_FOR_COMPLETE_GRAPH = 100
@@ -41,68 +46,79 @@ def likeness_graph(values: Floats) -> Edges:
     return neighbour_graph(near, np.exp(-0.5 * (distances / sigma) ** 2))
 
 
-def assess(workspace: Workspace, positions: Ints) -> pd.DataFrame:
-    """Set `quality`, `kept`, `reason` and `silhouette` in the rows of some whole surfaces, and return them."""
-    tissue, silhouette = pd.Series(True, positions), pd.Series(np.nan, positions)
-    for pixels in workspace.catalog.maps if workspace.settings.quality.segment else ():
-        if pixels[0] in tissue.index and not workspace.catalog.independent[pixels[0]]:
-            parts = [raw for _, raw in workspace.raw(pixels)]
-            axis = parts[0].axis
-            values = np.concatenate([resample(part.intensities, part.axis, axis) for part in parts])
-            tissue[pixels], silhouette[pixels] = segment(Spectra(values, axis))
-    found = _filtered(workspace, positions[tissue]).reindex(positions)
-    found = found.assign(
-        kept=found["kept"].eq(True), reason=found["reason"].where(tissue, "substrate"), silhouette=silhouette
-    )
-    for name in found.columns:
-        workspace.rows.loc[found.index, name] = found[name]
-    return found
+class _Batch(NamedTuple):
+    """Whole surfaces. Spectra are named by their position in the catalog."""
+
+    raw: list[tuple[Ints, Spectra]]
+    surface: pd.Series
+    maps: list[Ints]
 
 
-def _filtered(workspace: Workspace, positions: Ints) -> pd.DataFrame:
-    limits, surfaces = workspace.settings.quality, _cleaned_surfaces(workspace, positions)
-    edges = joined([likeness_graph(values) for _, values in surfaces])
-    ranks: Floats = np.ones(edges.nodes)
-    if len(edges.source):
-        with gds.project(workspace.database, edges) as graph:
-            ranks = graph.centrality("pageRank")
-    surface = np.repeat(np.arange(len(surfaces)), [len(places) for places, _ in surfaces])
-    by_surface = pd.Series(ranks).groupby(surface)
-    quality = ranks / by_surface.transform("mean").to_numpy()
-    best: Mask = ranks == by_surface.transform("max").to_numpy()  # no surface is emptied
-    outside = np.concatenate([beyond_iqr(values) for _, values in surfaces]) > limits.iqr_share
-    reason = np.select([best, outside, quality < limits.pagerank_cut], ["", "iqr", "pagerank"], "")
-    found = {
-        "quality": quality.round(6),
-        "kept": reason == "",
-        "reason": [r or None for r in reason.tolist()],
-    }
-    return pd.DataFrame(found, np.concatenate([places for places, _ in surfaces])).astype({"reason": object})
+def assessed(workspace: Workspace, batches: list[Ints]) -> Iterator[pd.DataFrame]:
+    """Set `quality`, `kept`, `reason` and `silhouette` in the rows of each batch, and yield them."""
+    catalog, limits = workspace.catalog, workspace.settings.quality
+    maps = [pixels for pixels in (catalog.maps if limits.segment else ()) if not catalog.independent[pixels[0]]]
+
+    def read(positions: Ints) -> _Batch:
+        surface = workspace.rows["surface"][positions]
+        return _Batch(list(workspace.raw(positions)), surface, [each for each in maps if each[0] in surface.index])
+
+    for found, tissue, edges in spread(partial(_measured, workspace.settings.cleaning), map(read, batches)):
+        ranks = pd.Series(1.0, tissue)
+        if len(edges.source):
+            with gds.project(workspace.database, edges) as graph:
+                ranks[:] = graph.centrality("pageRank")
+        by_surface = ranks.groupby(workspace.rows["surface"][tissue])
+        quality = (ranks / by_surface.transform("mean")).reindex(found.index)
+        is_best = (ranks == by_surface.transform("max")).reindex(found.index, fill_value=False)  # none is emptied
+        failures = [quality.isna(), is_best, found.pop("outside") > limits.iqr_share, quality < limits.pagerank_cut]
+        reason = np.array(["substrate", None, "iqr", "pagerank", None])[np.select(failures, range(4), 4)]
+        found = found.assign(
+            quality=quality.round(6), kept=pd.isna(reason), reason=pd.Series(reason, found.index, object)
+        )
+        for name in found.columns:
+            workspace.rows.loc[found.index, name] = found[name]
+        yield found
 
 
-def _cleaned_surfaces(workspace: Workspace, positions: Ints) -> list[tuple[Ints, Floats]]:
+def _measured(cleaning: Cleaning, batch: _Batch) -> tuple[pd.DataFrame, Ints, Edges]:
+    """Each spectrum's `silhouette` and share `outside`; and the tissue's positions, with the graph between them."""
+    found = pd.DataFrame(np.nan, batch.surface.index, ["silhouette", "outside"])
+    is_tissue = pd.Series(True, found.index)
+    for pixels in batch.maps:
+        parts = [
+            (raw.intensities[rows], raw.axis) for places, raw in batch.raw if (rows := np.isin(places, pixels)).any()
+        ]
+        axis = parts[0][1]
+        values = np.concatenate([part if own is axis else resample(part, own, axis) for part, own in parts])
+        is_tissue[pixels], found.loc[pixels, "silhouette"] = segment(Spectra(values, axis))
+    surfaces = _cleaned_surfaces(batch, is_tissue, cleaning)
+    tissue = np.concatenate([places for places, _ in surfaces])
+    found.loc[tissue, "outside"] = np.concatenate([beyond_iqr(values) for _, values in surfaces])
+    return found, tissue, joined([likeness_graph(values) for _, values in surfaces])
+
+
+def _cleaned_surfaces(batch: _Batch, is_tissue: pd.Series, cleaning: Cleaning) -> list[tuple[Ints, Floats]]:
     pieces: dict[int, list[tuple[Ints, Floats, Floats]]] = {}
-    for places, raw in workspace.raw(positions):
-        cleaned = clean(raw, workspace.settings.cleaning, emsc=False, scale="snv")
-        for surface, rows in pd.Series(places).groupby(workspace.keys(places, "surface")).indices.items():
+    for places, raw in batch.raw:
+        wanted = is_tissue[places].to_numpy()
+        places, cleaned = places[wanted], clean(raw[wanted], cleaning, emsc=False, scale="snv", standard=None)
+        for surface, rows in pd.Series(places).groupby(batch.surface[places].to_numpy()).indices.items():
             pieces.setdefault(surface, []).append((places[rows], cleaned.axis, cleaned.intensities[rows]))
     surfaces = []
     for parts in pieces.values():
         values = [part[2] for part in parts]
-        if len(parts) > 1:
+        if any(not np.array_equal(part[1], parts[0][1]) for part in parts):
             axis = common_axis([("a spectrum", part[1]) for part in parts])
             values = [scale(resample(part[2], part[1], axis)) for part in parts]
         surfaces.append((np.concatenate([part[0] for part in parts]), np.concatenate(values)))
     return surfaces
 
 
-def store_quality(workspace: Workspace, positions: Ints, run: str, stamps: list[dict[str, object]]) -> None:
-    found = assess(workspace, positions)
+def store_quality(workspace: Workspace, positions: Ints, found: pd.DataFrame, run: str) -> None:
     spectra = found.drop(columns="silhouette").assign(key=workspace.keys(positions))
     surfaces = (
         found["silhouette"].groupby(workspace.keys(positions, "surface")).first().rename_axis("key").reset_index()
     )
-    with workspace.database.transaction():
-        loading.merge(workspace.database, "Spectrum", loading.node_properties(spectra, found, ()))
-        loading.merge(workspace.database, "Surface", loading.node_properties(surfaces, found, ()))
-        loading.merge(workspace.database, "Surface", stamps)
+    loading.merge(workspace.database, "Spectrum", loading.node_properties(spectra, found, ()))
+    loading.merge(workspace.database, "Surface", loading.node_properties(surfaces, found, ()))

@@ -7,13 +7,11 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
-from ramangraph.cypher import runs
+from ramangraph.cypher import loading, runs
 from ramangraph.cypher.results import Results
 from ramangraph.gds_jobs import jobs
 from ramangraph.gds_jobs.jobs import JOBS, Job, StudyJob, SurfaceJob
-from ramangraph.gds_jobs.workspace import BATCH, Workspace
+from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.spectra.errors import RamangraphError
 
 _LIBRARIES = (
@@ -74,17 +72,16 @@ def recorded(
 
 def _run_on_surfaces(workspace: Workspace, job: SurfaceJob, run: str) -> int:
     stale = jobs.stale_surfaces(job, workspace)
-    positions = workspace.rows.groupby("surface").indices
-    keys = np.array(list(stale))
-    done = np.cumsum([len(positions[key]) for key in stale])
-    batch_of = (done - 1) // BATCH
-    task = f"Finding {job.name}" if job.name == "peaks" else "Checking quality"
-    workspace.progress(task, 0, int(done[-1]))
-    for batch in np.unique(batch_of):
-        surfaces = keys[batch_of == batch].tolist()
+    batches, task = workspace.whole_surfaces(stale), "Finding peaks" if job.name == "peaks" else "Checking quality"
+    done, total = 0, sum(map(len, batches))
+    workspace.progress(task, done, total)
+    for positions, found in zip(batches, job.measure(workspace, batches), strict=True):
+        surfaces = dict.fromkeys(workspace.keys(positions, "surface"))
         stamps = [{"key": key, f"{job.name}_stamp": stale[key], f"{job.name}_run": run} for key in surfaces]
-        job.work(workspace, np.sort(np.concatenate([positions[key] for key in surfaces])), run, stamps)
-        for stamp in stamps:
-            workspace.catalog.surfaces[stamp["key"]].update(stamp)
-        workspace.progress(task, int(done[batch_of == batch][-1]), int(done[-1]))
+        with workspace.database.transaction():
+            job.store(workspace, positions, found, run)
+            loading.merge(workspace.database, "Surface", stamps)
+        for key, stamp in zip(surfaces, stamps, strict=True):
+            workspace.catalog.surfaces[key].update(stamp)
+        workspace.progress(task, done := done + len(positions), total)
     return len(stale)

@@ -1,10 +1,14 @@
 """The settings that jobs depend on."""
 
-from typing import Literal
+import hashlib
+import json
+from typing import Any, Literal
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, field_validator
 
 from ramangraph.spectra.cleaning import Cleaning
+from ramangraph.spectra.own_bands import Definitions, ranges
 from ramangraph.spectra.peaks import PeakFinding
 from ramangraph.spectra.section import Section
 from ramangraph.spectra.unmixing.references import Unmixing
@@ -61,3 +65,15 @@ class JobSettings(Section):
     clusters: Clusters = Clusters()
     heterogeneity: Heterogeneity = Heterogeneity()
     unmixing: Unmixing = Unmixing()
+    bands: dict[str, tuple[float, float] | float | str] = Field(default_factory=dict)
+
+    @field_validator("bands")
+    @classmethod
+    def _readable_bands(cls, bands: Definitions) -> Definitions:
+        ranges(bands)
+        return bands
+
+
+def digest(value: Any) -> str:
+    data = value.tobytes() if isinstance(value, np.ndarray) else json.dumps(value, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()[:16]

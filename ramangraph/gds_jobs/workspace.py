@@ -1,7 +1,7 @@
 """What a job works with: the catalog, the settings, and calibrated spectra a batch at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property, partial
 from zlib import crc32
 
 import numpy as np
@@ -20,6 +20,7 @@ from ramangraph.spectra.calibration import Calibration, calibration_for
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.prepared import Prepared, prepare
 from ramangraph.spectra.unmixing.references import References
+from ramangraph.spectra.workers import spread
 
 # What is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
@@ -51,6 +52,13 @@ class Workspace:
         """Kept spectra from every surface, enough to fit a study-wide model to."""
         chosen = self.kept[sample_evenly(pd.factorize(self.rows["surface"])[0][self.kept], most)]
         return chosen[:: -(-len(chosen) // (2 * most))]
+
+    def whole_surfaces(self, keys: Collection[int]) -> list[Ints]:
+        """The positions of some surfaces, in batches that split none."""
+        surface = self.rows["surface"][self.rows["surface"].isin(list(keys))]
+        order = pd.factorize(surface)[0]
+        batch = ((np.bincount(order).cumsum() - 1) // BATCH)[order]
+        return [surface.index[batch == number].to_numpy() for number in np.unique(batch)]
 
     @cached_property
     def _setups(self) -> tuple[Ints, list[tuple[int, Calibration | None]]]:
@@ -110,18 +118,32 @@ class Workspace:
         return references_of(self.catalog.references)[0] if self.catalog.references else None
 
     def prepare(self, raw: Iterable[Spectra], axis: Floats) -> Prepared:
-        settings = self.settings
-        return prepare(raw, axis, settings.cleaning, settings.peaks, self.references, settings.unmixing)
+        return Prepared.joined(list(spread(self._preparing(axis), ([spectra] for spectra in raw))))
 
     def prepared(self, positions: Ints, axis: Floats) -> Prepared:
         return self.prepare((spectra for _, spectra in self.raw(positions)), axis)
 
+    def batches(self, task: str, positions: Ints, axis: Floats) -> Iterator[Prepared]:
+        """The cleaned spectra, in order, a few thousand at a time."""
+        starts = range(0, len(positions), BATCH)
+        raw = ([spectra for _, spectra in self.raw(positions[start : start + BATCH])] for start in starts)
+        for start, rows in zip(starts, spread(self._preparing(axis), raw), strict=True):
+            yield rows
+            self.progress(task, start + len(rows), len(positions))
+
     def transformed(
         self, task: str, positions: Ints, transform: Callable[[Prepared], Floats], axis: Floats | None = None
     ) -> Floats:
-        """A function of the cleaned spectra, worked out a batch at a time."""
-        axis, parts = self.common_axis() if axis is None else axis, []
-        for start in range(0, len(positions), BATCH):
-            parts.append(transform(self.prepared(positions[start : start + BATCH], axis)))
-            self.progress(task, min(start + BATCH, len(positions)), len(positions))
-        return np.concatenate(parts)
+        axis = self.common_axis() if axis is None else axis
+        return np.concatenate([transform(rows) for rows in self.batches(task, positions, axis)])
+
+    def _preparing(self, axis: Floats) -> Callable[[list[Spectra]], Prepared]:
+        settings = self.settings
+        return partial(
+            prepare,
+            axis=axis,
+            cleaning=settings.cleaning,
+            peaks=settings.peaks,
+            references=self.references,
+            unmixing=settings.unmixing,
+        )

@@ -5,15 +5,17 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ramangraph.loaders.axis_file import Axis
 from ramangraph.loaders.checks import LASER_RANGE, in_wavenumbers, valid_only
-from ramangraph.loaders.contents import NotSpectraError, listing
+from ramangraph.loaders.contents import Contents, NotSpectraError, listing
 from ramangraph.loaders.dates import ORDERS
-from ramangraph.loaders.files import Entry, File, blaming, entries
+from ramangraph.loaders.files import Buffer, Entry, File, blaming, entries
 from ramangraph.loaders.formats import may_hold_spectra, parse
 from ramangraph.loaders.joining import Labelled, join
 from ramangraph.loaders.layout import Layout
@@ -22,6 +24,7 @@ from ramangraph.loaders.patterns import Pattern
 from ramangraph.loaders.sheets import FILE_COLUMNS, POSITION_COLUMNS, Sheet, read_sheet, with_patient
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.errors import RamangraphError
+from ramangraph.spectra.workers import spread
 
 _PROSE = re.compile(r"(read[ _-]?me|licen[cs]e|copying|notes?|changelog|citation|authors)\b", re.I)
 _MAX_SHEET_COLUMNS = 100
@@ -75,9 +78,10 @@ def gather(
     with ExitStack() as archives:
         found = {entry.path: entry for path in paths for entry in entries(Path(path), archives)}
         wanted = [entry for entry in found.values() if (not only or only(Path(entry.path))) and reader.wants(entry)]
-        for done, entry in enumerate(wanted, 1):
+        parsed = spread(partial(_parsed, reader.axis, _patient(layout)), map(_loaded, wanted))
+        for done, (entry, contents) in enumerate(zip(wanted, parsed, strict=True), 1):
             try:
-                intake.sources += list(reader.sources(entry))
+                intake.sources += list(reader.sources(entry, contents))
             except RamangraphError as error:
                 intake.failures.append(Failure(entry.name, str(error)))
             if progress:
@@ -101,6 +105,47 @@ def relabel(sources: list[Source], layout: Layout) -> Intake:
     return intake
 
 
+class _Loaded(NamedTuple):
+    name: str
+    asked: bool
+    data: Buffer
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker may not share our disk, so it gets the bytes of a mapped file."""
+        return _Loaded, (self.name, self.asked, bytes(self.data))
+
+
+# A file's contents with each item's SHA-256; or why it cannot be read; or None for a sheet of labels.
+_Parsed = tuple[Contents, dict[str, str]] | RamangraphError | None
+
+
+def _loaded(entry: Entry) -> _Loaded | RamangraphError:
+    try:
+        return _Loaded(entry.name, entry.asked, entry.load())
+    except RamangraphError as error:
+        return error
+
+
+def _parsed(axis: Axis | None, patient: str, loaded: _Loaded | RamangraphError) -> _Parsed:
+    if isinstance(loaded, RamangraphError):
+        return loaded
+    try:
+        file = File.of(loaded.name, loaded.data)
+        contents, whole = parse(file, axis), hashlib.sha256(loaded.data)
+    except RamangraphError as error:
+        return None if isinstance(error, NotSpectraError) and not loaded.asked and _is_sheet(file, patient) else error
+    digests = {}
+    for name in contents.items:
+        (digest := whole.copy()).update(_mark(name, contents).encode())
+        digests[name] = digest.hexdigest()
+    return contents, digests
+
+
+def _mark(item: str, contents: Contents) -> str:
+    """Each item is a source of its own, and only the main one goes by the file's name and hash."""
+    return "" if item == next(iter(contents.items)) else f"#{item}"
+
+
 class _Reader:
     """Reads one file after another, and keeps each note with the names of the files that it is about."""
 
@@ -108,7 +153,7 @@ class _Reader:
         self._layout = layout
         self._pattern = Pattern(layout.pattern) if layout.pattern else None
         self._extremes = [Pattern(layout.pattern, greed) for greed in ("+", "+?") if layout.pattern]
-        self._axis = Axis.at(layout.axis) if layout.axis else None
+        self.axis = Axis.at(layout.axis) if layout.axis else None
         self._given = {str(path.resolve()) for path in (layout.metadata, layout.axis) if path}
         self.notes: dict[str, list[str]] = {}
 
@@ -120,16 +165,13 @@ class _Reader:
         self._note("Ignored, as not spectra", entry)
         return False
 
-    def sources(self, entry: Entry) -> Iterator[Source]:
-        data = entry.load()
-        file = File.of(entry.name, data)
-        try:
-            contents = parse(file, self._axis)
-        except NotSpectraError:
-            if entry.asked or not _is_sheet(file, _patient(self._layout)):
-                raise
+    def sources(self, entry: Entry, parsed: _Parsed) -> Iterator[Source]:
+        if isinstance(parsed, RamangraphError):
+            raise parsed
+        if parsed is None:
             self._note("Ignored, as a sheet of labels that was not given as --metadata", entry)
             return
+        contents, digests = parsed
         fields = self._pattern.fields(entry.path) if self._pattern else {}
         patient = _patient(self._layout)
         if len({pattern.fields(entry.path).get(patient) for pattern in self._extremes}) > 1:
@@ -147,11 +189,8 @@ class _Reader:
             spectra = contents.items[name]
             for column, value in (fields | ({"item": name} if item == "all" else {})).items():
                 spectra.meta[column] = value
-            # Each item is a source of its own, and only the main one goes by the file's name and hash.
-            mark = "" if name == names[0] else f"#{name}"
-            digest = hashlib.sha256(data)
-            digest.update(mark.encode())
-            yield Source(entry.name + mark, entry.path + mark, digest.hexdigest(), contents.format, spectra)
+            mark = _mark(name, contents)
+            yield Source(entry.name + mark, entry.path + mark, digests[name], contents.format, spectra)
 
     def _note(self, note: str, entry: Entry) -> None:
         self.notes.setdefault(note, []).append(entry.name)

@@ -34,6 +34,11 @@ def folded(text: str) -> str:
     return plain(text).casefold()
 
 
+def natural(label: str) -> list[object]:
+    """Sorts C2 before C10."""
+    return [int(part) if number % 2 else part for number, part in enumerate(re.split(r"(\d+)", label.casefold()))]
+
+
 def bare_id(patient: str) -> str:
     """What ids have in common when a spreadsheet has taken the leading zeros off one."""
     return folded(patient).lstrip("0")

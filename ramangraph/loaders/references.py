@@ -56,6 +56,12 @@ def read_references(
     return References(list(groups), axis, means(list(groups.values())), means(backgrounds)), _on_one_axis(empties)
 
 
+def read_blank(file: Path) -> Spectra:
+    if len(sources := _sources([file], Layout())) > 1:
+        raise RamangraphError(f"{file} holds several files. Give the blank as one.")
+    return sources[0].spectra
+
+
 def _sources(paths: Files, layout: Layout) -> list[Source]:
     if not paths:
         return []

@@ -1,5 +1,6 @@
 """Tables and spectra to CSV or Parquet."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -28,9 +29,19 @@ def check_not_an_input(out: Path, inputs: Iterable[Path | str | None]) -> None:
 
 def write_table(frame: pd.DataFrame, path: Path | str) -> None:
     """Write a table, whole or not at all, in the format that the suffix names."""
-    # Columns headed by bare numbers would read back as spectra.
+    _write(_unlike_spectra(frame), {}, Path(path))
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """What `write_table` would write."""
+    csv.write_csv(_table(_unlike_spectra(frame), {}, guarded), stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def _unlike_spectra(frame: pd.DataFrame) -> pd.DataFrame:
+    """Columns headed by bare numbers would read back as spectra."""
     numbered = {name: f"value_{name}" for name in frame.columns if np.isfinite(header_number(str(name)))}
-    _write(frame.rename(columns=numbered) if len(numbered) >= MIN_POINTS else frame, {}, Path(path))
+    return frame.rename(columns=numbered) if len(numbered) >= MIN_POINTS else frame
 
 
 def write_spectra(spectra: Spectra, path: Path | str) -> None:
@@ -51,15 +62,17 @@ def check_table_name(path: Path) -> str:
 
 def _write(labels: pd.DataFrame, numbers: dict[str, Any], path: Path) -> None:
     suffix = check_table_name(path)
-    guard: Callable[[str], str] = str if suffix == ".parquet" else guarded
-    columns = {guard(str(name)): _column(labels[name], guard) for name in labels.columns}
-    table = pa.table(columns | numbers)
+    table = _table(labels, numbers, str if suffix == ".parquet" else guarded)
     with replacing(path) as draft:
         if suffix == ".parquet":
             parquet.write_table(table, draft)
         else:
             with pa.output_stream(draft, compression="gzip" if suffix == ".csv.gz" else None) as stream:
                 csv.write_csv(table, stream)
+
+
+def _table(labels: pd.DataFrame, numbers: dict[str, Any], guard: Callable[[str], str]) -> pa.Table:
+    return pa.table({guard(str(name)): _column(labels[name], guard) for name in labels.columns} | numbers)
 
 
 def _column(values: pd.Series, guard: Callable[[str], str]) -> pa.Array:
@@ -78,6 +91,8 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())  # or a power cut could leave the new name with no content
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

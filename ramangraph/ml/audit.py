@@ -31,7 +31,10 @@ def batch_alone(batch: Ints, ordered: bool, labels: Labels, classes: int, seed: 
             seen[np.rint(np.interp(batch[test], seen, np.arange(len(seen)))).astype(int)] if ordered else batch[test]
         )
         probabilities[test] = (votes[lookup] + 1e-9) / (votes[lookup] + 1e-9).sum(axis=1, keepdims=True)
-    scorer = Scorer(labels, seed)
+    return judged(probabilities, Scorer(labels, seed))
+
+
+def judged(probabilities: Floats, scorer: Scorer) -> dict[str, Any]:
     score = scorer.score(probabilities)["patient"]
     return {**score, "predicts_target": score["interval"][0] > scorer.chance + _LEAST_EXCESS}
 

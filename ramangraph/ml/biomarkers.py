@@ -27,6 +27,8 @@ class Contrast(NamedTuple):
     margin: Floats  # half its 95% interval
     p: Floats
     salience: Floats  # high where a difference is both large and sure
+    difference: Floats
+    difference_margin: Floats
 
 
 def rankings(values: Floats, labels: Labels, seed: int) -> Floats:
@@ -62,7 +64,8 @@ def contrast(values: Floats, inside: Mask, patients: Ints) -> Contrast:
     unit = np.sqrt(squares.sum(axis=0) / (sizes.sum() - 2)) / (1 - 3 / (4 * sizes.sum() - 9))
     effect = difference / unit
     effect_error = np.sqrt((error / unit) ** 2 + effect**2 / (2 * (patient.max() + 1)))
-    return Contrast(effect, t.ppf(0.975) * effect_error, 2 * t.sf(np.abs(difference) / error), difference**2 / error)
+    reach, p = t.ppf(0.975), 2 * t.sf(np.abs(difference) / error)
+    return Contrast(effect, reach * effect_error, p, difference**2 / error, difference, reach * error)
 
 
 def tested_bands(values: Floats, axis: Floats, bands: Bands, labels: Labels) -> list[dict[str, Any]]:
@@ -72,7 +75,7 @@ def tested_bands(values: Floats, axis: Floats, bands: Bands, labels: Labels) -> 
     """
     classes = np.unique(labels.y)
     classes = classes[1:] if len(classes) == 2 else classes
-    effect, margin, p, salience = np.stack(
+    effect, margin, p, salience, *_ = np.stack(
         [contrast(values, labels.y == label, labels.groups) for label in classes], axis=1
     )
     found = []

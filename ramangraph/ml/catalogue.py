@@ -14,17 +14,19 @@ class Model(NamedTuple):
     inputs: tuple[str, ...] = ()
 
 
-_GRAPH = ("peak graph", "neighbours")
+GRAPH_INPUTS = ("peak graph", "neighbours")
 _GNN_INPUTS = ("leading components", "peak graph", "latents")
 MODELS = {
     "dummy": Model("Dummy that ignores the spectrum", "dummy", ("spectrum",)),
     "linear": Model("Logistic regression", "logistic", ("spectrum",)),
+    "pca_lda": Model("PCA-LDA", "pca lda", ("spectrum",)),
+    "pls_da": Model("PLS-DA", "pls da", ("spectrum",)),
     "extra_trees": Model("Extra Trees: spectrum", "trees", ("spectrum",)),
-    "graph_trees": Model("Extra Trees: graph features", "trees", _GRAPH),
-    "spectrum_graph_trees": Model("Extra Trees: spectrum and graph", "trees", ("spectrum", *_GRAPH)),
-    "graph_latent_trees": Model("Extra Trees: graph and latents", "trees", (*_GRAPH, "latents")),
+    "graph_trees": Model("Extra Trees: graph features", "trees", GRAPH_INPUTS),
+    "spectrum_graph_trees": Model("Extra Trees: spectrum and graph", "trees", ("spectrum", *GRAPH_INPUTS)),
+    "graph_latent_trees": Model("Extra Trees: graph and latents", "trees", (*GRAPH_INPUTS, "latents")),
     "spectrum_graph_latent_trees": Model(
-        "Extra Trees: spectrum, graph and latents", "trees", ("spectrum", *_GRAPH, "latents")
+        "Extra Trees: spectrum, graph and latents", "trees", ("spectrum", *GRAPH_INPUTS, "latents")
     ),
     "augmented_trees": Model("Extra Trees trained with corruptions", "augmented trees", ("spectrum",)),
     "selected_trees": Model("Extra Trees: selected wavenumbers", "trees", ("selected",)),
@@ -44,7 +46,11 @@ REGRESSIONS = {
     "unmixing": "Linear in the amounts of the references",
     "pls": "Partial least squares",
 }
-BASELINES = ("dummy", "linear", "extra_trees")
+BASELINES = ("dummy", "linear", "pca_lda", "pls_da", "extra_trees")
+TITLES = {name: model.title for name, model in MODELS.items()} | {
+    "covariates": "Covariates alone, with no spectrum",
+    "covariates_and_spectra": "Covariates and the headline model",
+}
 STACKED = ("mlp", "extra_trees", "linear")
 STRESSED = ("vae", "extra_trees", "augmented_trees")
 

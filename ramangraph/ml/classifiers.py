@@ -82,11 +82,11 @@ class Networks:
     networks: list[list[tuple[Floats, Floats]]]
 
     @classmethod
-    def logistic(cls, values: Floats, labels: Labels) -> Networks:
+    def logistic(cls, values: Floats, labels: Labels, strength: float | None = None) -> Networks:
         from sklearn.linear_model import LogisticRegression
 
         mean, spread = values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float) + 1e-6
-        model = LogisticRegression(C=100 / values.shape[1], max_iter=200)
+        model = LogisticRegression(C=strength or 100 / values.shape[1], max_iter=200)
         model.fit(((values - mean) / spread).astype(np.float32), labels.y, _evidence(labels))
         weights = model.coef_.T / spread[:, None]
         return cls(model.classes_, [[(weights, model.intercept_ - mean @ weights)]])

@@ -71,10 +71,10 @@ def inner_splits(labels: Labels, seed: int, folds: int = 4) -> list[tuple[Mask, 
     return [(fold != number, fold == number) for number in range(fold.max() + 1) if fold.max() > 0]
 
 
-def sample_evenly(units: Ints, most: int, seed: int = 0) -> Ints:
-    """At most about `most` rows, ascending: every unit keeps some, and the largest units give up most."""
+def sample_evenly(units: Ints, most: int = 0, seed: int = 0, *, each: int = 0) -> Ints:
+    """About `most` rows, or `each` of a unit, ascending. Every unit keeps some, and the largest give up most."""
     order = np.lexsort([np.random.default_rng(seed).permutation(len(units)), units])
     rank = np.empty(len(units), int)
     rank[order] = np.arange(len(units)) - np.searchsorted(units[order], units[order])
-    each = max(1, int(np.searchsorted(np.bincount(rank).cumsum(), most, side="right")))
+    each = each or max(1, int(np.searchsorted(np.bincount(rank).cumsum(), most, side="right")))
     return np.flatnonzero(rank < each)

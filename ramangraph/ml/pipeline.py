@@ -10,11 +10,12 @@ from typing import Protocol
 import numpy as np
 from scipy.special import softmax
 
-from ramangraph.ml.catalogue import MODELS, STACKED, Evaluation
+from ramangraph.ml.catalogue import GRAPH_INPUTS, MODELS, STACKED, Evaluation
 from ramangraph.ml.classifiers import Dummy, Forest, Networks, SupportVectors
+from ramangraph.ml.discriminants import Discriminant
 from ramangraph.ml.features import Features
 from ramangraph.ml.folds import Labels, assign_folds
-from ramangraph.ml.graphs import GraphScorer
+from ramangraph.ml.graphs import Edges, GraphScorer, NodeScores
 from ramangraph.ml.scoring import pool
 from ramangraph.ml.threads import stop_if_cancelled
 from ramangraph.spectra.arrays import Floats, Ints, Mask
@@ -72,7 +73,7 @@ class Pipeline:
             if MODELS[name].inputs:
                 self.learners[name] = self._learn(MODELS[name].learner, _columns(name, blocks), cohort, training.seed)
         if "stack" in names:
-            self.stack = _stack_weights(cohort, training)
+            self.stack, self.rehearsal = _stack_weights(cohort, training)
 
     def predict_proba(self, rows: Prepared, names: Sequence[str]) -> dict[str, Floats]:
         """Probabilities per spectrum over all classes. One that the training rows lacked gets 0."""
@@ -96,6 +97,8 @@ class Pipeline:
             return Dummy(np.unique(labels.y))
         if learner == "logistic":
             return Networks.logistic(values, labels)
+        if learner in ("pca lda", "pls da"):
+            return (Discriminant.pca_lda if learner == "pca lda" else Discriminant.pls_da)(values, labels, seed)
         if learner == "mlp":
             return Networks.mlp(values, labels, seed)
         if learner == "svc":
@@ -111,6 +114,19 @@ class Pipeline:
 
         network = GNN(use_edges=learner == "gnn", random_state=seed)
         return network.fit(values, labels.y, groups=labels.groups, sample_weight=labels.weights())
+
+
+def graphs_of(names: Sequence[str], cohort: Cohort, training: Training) -> list[tuple[Edges, int]]:
+    """What a `Pipeline` of these rows will ask `score_graph` for, in order."""
+    asked = []
+
+    def note(edges: Edges, first: int) -> NodeScores:
+        asked.append((edges, first))
+        return NodeScores(np.zeros((first, 1)), np.zeros((first, 1)))
+
+    cohort, wanted = cohort.take(cohort.kept), _inputs(names) & set(GRAPH_INPUTS)
+    Features(training.emsc_order).fit_transform(cohort.rows, cohort.labels, wanted, note, training.settings, 0)
+    return asked
 
 
 def import_libraries(names: Sequence[str]) -> None:
@@ -140,12 +156,15 @@ def _columns(name: str, blocks: dict[str, Floats]) -> Floats:
     return np.hstack([blocks[block] for block in MODELS[name].inputs])
 
 
-def _stack_weights(cohort: Cohort, training: Training) -> Floats:
-    """Each member's share of the vote, from how well it predicts patients held out inside the training fold."""
+def _stack_weights(cohort: Cohort, training: Training) -> tuple[Floats, Floats]:
+    """Each member's share of the vote, from how well it predicts patients held out inside the training fold.
+
+    Also gives the stack's probabilities for those patients' spectra.
+    """
     labels = cohort.labels
     folds = assign_folds(labels.y, labels.groups, _INNER_FOLDS, training.seed)
     if folds.max() == 0:
-        return np.full(len(STACKED), 1 / len(STACKED))
+        return np.full(len(STACKED), 1 / len(STACKED)), np.full((len(folds), training.classes), 1 / training.classes)
     held_out = np.zeros((len(STACKED), len(folds), training.classes))
     for fold in range(folds.max() + 1):
         inner = Pipeline(STACKED, Cohort(cohort.rows, labels, folds != fold), training)
@@ -156,4 +175,5 @@ def _stack_weights(cohort: Cohort, training: Training) -> Floats:
         scores.append(np.average(pooled.argmax(axis=1) == units.y, weights=units.weights()))
     # A member one standard error behind gets 1/e of the best one's share: a small cohort cannot pick a winner.
     error = 0.4 / np.sqrt(len(np.unique(labels.groups)))
-    return np.asarray(softmax(np.array(scores) / error))
+    shares = softmax(np.array(scores) / error)
+    return shares, np.tensordot(shares, held_out, 1)

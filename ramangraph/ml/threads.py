@@ -11,7 +11,10 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TypeVar
+
+from ramangraph.spectra.workers import cluster, spread
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -37,6 +40,9 @@ def one_core() -> Iterator[None]:
 
 def side_by_side(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Generator[_Result, None, None]:
     """The results in order. On an error or Ctrl-C, the other threads end at their next `stop_if_cancelled`."""
+    if cluster.get():
+        yield from spread(partial(_on_one_core, work), items)
+        return
     cancelled = threading.Event()
     # One thread more than there are cores, so that no core idles while a fit waits for GDS.
     pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1, initializer=setattr, initargs=(_worker, "stop", cancelled))
@@ -45,6 +51,11 @@ def side_by_side(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Ge
             yield from pool.map(work, items)
         finally:
             cancelled.set()
+
+
+def _on_one_core(work: Callable[[_Item], _Result], item: _Item) -> _Result:
+    with one_core():
+        return work(item)
 
 
 def stop_if_cancelled() -> None:

@@ -1,21 +1,26 @@
 """Predictions for patients whom the models have never seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ramangraph.ml.catalogue import STRESSED
+from ramangraph.ml.catalogue import GRAPH_INPUTS, MODELS, STRESSED
 from ramangraph.ml.explanation import Explainer
 from ramangraph.ml.folds import sample_evenly
-from ramangraph.ml.pipeline import Cohort, Pipeline, Training, import_libraries
+from ramangraph.ml.graphs import Edges, NodeScores
+from ramangraph.ml.pipeline import Cohort, Pipeline, Training, graphs_of, import_libraries
 from ramangraph.ml.threads import side_by_side
 from ramangraph.spectra.arrays import Floats, Ints, Mask
 from ramangraph.spectra.peaks import Bands
 from ramangraph.spectra.prepared import Prepared
+from ramangraph.spectra.workers import cluster
 
 _EXPLAINED_PER_FOLD = 150
+Split = tuple[Mask, Mask]  # training rows, and test rows
 
 
 @dataclass(frozen=True)
@@ -28,14 +33,14 @@ class HeldOut:
     pipelines: list[Pipeline]  # of each split
 
 
-def splits_of(folds: Ints) -> list[tuple[Mask, Mask]]:
+def splits_of(folds: Ints) -> list[Split]:
     """Training and test rows for each fold. Rows of fold -1 are only ever trained on."""
     return [(folds != fold, folds == fold) for fold in np.unique(folds[folds >= 0])]
 
 
 def hold_out(
     cohort: Cohort,
-    splits: Sequence[tuple[Mask, Mask]],
+    splits: Sequence[Split],
     names: Sequence[str],
     training: Training,
     bands: Bands | None = None,
@@ -55,29 +60,61 @@ def hold_out(
         [],
     )
 
-    def fill_in(split: tuple[Mask, Mask]) -> Pipeline:
-        train, test = split
-        if np.isin(labels.groups[test], labels.groups[train]).any():
-            raise AssertionError("A split has a patient on both sides.")
-        pipeline = Pipeline(names, cohort.take(train), training)
-        versions = [(cohort.rows, found.clean), *zip(cohort.corrupted.values(), found.corrupted.values(), strict=True)]
-        for rows, tables in versions:
-            for name, probabilities in pipeline.predict_proba(rows.take(test), list(tables)).items():
-                tables[name][test] = probabilities
-        if bands is not None:
-            some = np.flatnonzero(test)[sample_evenly(labels.units[test], _EXPLAINED_PER_FOLD)]
-            some = some[:: -(-len(some) // (2 * _EXPLAINED_PER_FOLD))]
-            support = explain(pipeline, chosen, bands, cohort.rows.take(some))
-            found.support[some] = support[np.arange(len(some)), :, labels.y[some]]
-        return pipeline
-
+    if any(np.isin(labels.groups[test], labels.groups[train]).any() for train, test in splits):
+        raise AssertionError("A split has a patient on both sides.")
     progress(0, len(splits))
     import_libraries(names)
-    with closing(side_by_side(fill_in, splits)) as finished:
-        for pipeline in finished:
-            found.pipelines.append(pipeline)
+    tasks = list(zip(splits, _trainings(cohort, splits, names, training), strict=True))
+    with closing(side_by_side(partial(_fold, cohort, names, stressed, bands), tasks)) as finished:
+        for (_, test), fold in zip(splits, finished, strict=True):
+            for tables, predicted in zip([found.clean, *found.corrupted.values()], fold.predicted, strict=True):
+                for name, probabilities in predicted.items():
+                    tables[name][test] = probabilities
+            found.support[fold.explained] = fold.support
+            found.pipelines.append(fold.pipeline)
             progress(len(found.pipelines), len(splits))
     return found
+
+
+class _Fold(NamedTuple):
+    pipeline: Pipeline
+    predicted: list[dict[str, Floats]]  # for the clean test rows, and for each corruption of them
+    explained: Ints
+    support: Floats
+
+
+def _fold(
+    cohort: Cohort, names: Sequence[str], stressed: list[str], bands: Bands | None, task: tuple[Split, Training]
+) -> _Fold:
+    (train, test), training = task
+    import_libraries(names)
+    pipeline = Pipeline(names, cohort.take(train), training)
+    predicted = [pipeline.predict_proba(cohort.rows.take(test), names)]
+    predicted += [pipeline.predict_proba(rows.take(test), stressed) for rows in cohort.corrupted.values()]
+    if bands is None:
+        return _Fold(pipeline, predicted, np.empty(0, int), np.empty((0, 0)))
+    some = np.flatnonzero(test)[sample_evenly(cohort.labels.units[test], _EXPLAINED_PER_FOLD)]
+    some = some[:: -(-len(some) // (2 * _EXPLAINED_PER_FOLD))]
+    support = explain(pipeline, training.settings.model, bands, cohort.rows.take(some))
+    return _Fold(pipeline, predicted, some, support[np.arange(len(some)), :, cohort.labels.y[some]])
+
+
+def _trainings(cohort: Cohort, splits: Sequence[Split], names: Sequence[str], training: Training) -> list[Training]:
+    """Workers have no database. They draw each fold's graphs, which are scored here, and then get the scores."""
+    if not cluster.get():
+        return [training] * len(splits)
+    asked: Iterable[list[tuple[Edges, int]]] = [[]] * len(splits)
+    if any(block in GRAPH_INPUTS for name in names for block in MODELS[name].inputs):
+        draw = partial(graphs_of, names, training=replace(training, score_graph=partial(_answer, {})))
+        plain = replace(cohort, corrupted={})
+        asked = side_by_side(draw, [plain.take(train) for train, _ in splits])
+    answers = [{(edges.nodes, first): training.score_graph(edges, first) for edges, first in each} for each in asked]
+    return [replace(training, score_graph=partial(_answer, scores)) for scores in answers]
+
+
+def _answer(scores: dict[tuple[int, int], NodeScores], edges: Edges, first: int) -> NodeScores:
+    """A fold's graphs differ in size."""
+    return scores[edges.nodes, first]
 
 
 def explain(pipeline: Pipeline, name: str, bands: Bands, rows: Prepared) -> Floats:

@@ -1,4 +1,4 @@
-"""The figures of unmixing and of calibration."""
+"""The figures of unmixing and of calibration. Where an axis is bent, a trace's `meta` holds its true values."""
 
 from typing import Any
 
@@ -39,9 +39,12 @@ def error_against_sri(summary: Figure) -> Figure:
         (False, "Not reliable", {"color": COLOURS[1], "symbol": "x"}),
     ):
         chosen = points["reliable"] == passed
-        traces.append(dots(odds(points["sri"][chosen]), points["error"][chosen].tolist(), name, **style))
+        sri = points["sri"][chosen].tolist()
+        traces.append(dots(odds(sri), points["error"][chosen].tolist(), name, **style) | {"meta": {"x": sri}})
     for number, (name, curve) in enumerate(summary["curves"].items()):
-        traces.append(line_of(odds(curve["sri"]), curve["error"], name, color=COLOURS[2 + number]))
+        traces.append(
+            line_of(odds(curve["sri"]), curve["error"], name, color=COLOURS[2 + number]) | {"meta": {"x": curve["sri"]}}
+        )
     across = {
         "title": "Spectral reliability index",
         "type": "log",
@@ -71,10 +74,11 @@ def _amount_axis(curves: Figure, title: str) -> tuple[Any, Figure]:
 
 def predicted_against_true(curves: Figure, target: str) -> Figure:
     placed, axis = _amount_axis(curves, target)
-    ends = placed([min(curves["true"]), max(curves["true"])])
+    ends = [min(curves["true"]), max(curves["true"])]
     traces = [
-        dots(placed(curves["true"]), placed(curves["predicted"]), "Spectra"),
-        line_of(ends, ends, "Perfect", color=GREY, dash="dash"),
+        dots(placed(curves["true"]), placed(curves["predicted"]), "Spectra")
+        | {"meta": {"x": curves["true"], "y": curves["predicted"]}},
+        line_of(placed(ends), placed(ends), "Perfect", color=GREY, dash="dash") | {"meta": {"x": ends, "y": ends}},
     ]
     return figure_of(traces, axis, axis | {"title": "Predicted"}, 360, showlegend=False)
 
@@ -82,8 +86,8 @@ def predicted_against_true(curves: Figure, target: str) -> Figure:
 def calibration_curve(curves: Figure, target: str, model: Figure) -> Figure:
     placed, axis = _amount_axis(curves, target)
     traces = [
-        dots(placed(curves["true"]), curves["signal"], "Spectra"),
-        line_of(placed(curves["curve"][0]), curves["curve"][1], "Fit"),
+        dots(placed(curves["true"]), curves["signal"], "Spectra") | {"meta": {"x": curves["true"]}},
+        line_of(placed(curves["curve"][0]), curves["curve"][1], "Fit") | {"meta": {"x": curves["curve"][0]}},
     ]
     shapes = [rule_at(placed([model[limit]])[0]) for limit in ("lod", "loq") if model[limit] is not None]
     return figure_of(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ramangraph.report.clinical import SCORE
 from ramangraph.report.marks import (
     COLOURS,
     GREY,
@@ -18,7 +19,6 @@ from ramangraph.report.marks import (
     rule_at,
 )
 
-_SCORE = "Balanced accuracy per patient"
 _TEMPERATURE = {"title": "Temperature T", "type": "log", "dtick": "D2", "minorloglabels": "complete"}
 _MOST_CLUSTERS_DRAWN = 8
 
@@ -43,8 +43,15 @@ def confusion(counts: list[list[int]], classes: list[str]) -> Figure:
         "colorscale": [[0, "#f4f8fb"], [1, COLOURS[0]]],
         **{"zmin": 0, "zmax": 1, "showscale": False, "xgap": 2, "ygap": 2},
     }
+    table = [
+        {"true": true, "predicted": called, "count": count}
+        for true, row in zip(classes, counts, strict=True)
+        for called, count in zip(classes, row, strict=True)
+    ]
     predicted = named_axis(classes, title="Predicted", showgrid=False)
-    return figure_of([cells], predicted, {**predicted, "title": "True", "autorange": "reversed"}, 380)
+    return figure_of([cells], predicted, {**predicted, "title": "True", "autorange": "reversed"}, 380) | {
+        "table": table
+    }
 
 
 def roc(curves: list[Figure]) -> Figure:
@@ -66,7 +73,7 @@ def comparison(results: Figure) -> Figure:
     ]
     names = named_axis([model["title"] for model in models.values()], autorange="reversed")
     shapes = [rule_at(results["chance"])]
-    return figure_of(traces, _SCORE, names, 90 + 26 * len(models), shapes=shapes, showlegend=False)
+    return figure_of(traces, SCORE, names, 90 + 26 * len(models), shapes=shapes, showlegend=False)
 
 
 def bands(found: list[Figure], means: Figure) -> Figure:
@@ -186,3 +193,12 @@ def wavenumber_clusters(clusters: Figure) -> Figure:
         x, y = np.array([clusters["axis"], clusters["mean"]])[:, np.equal(clusters["labels"], number)].tolist()
         traces.append({"x": x, "y": y, "name": f"Cluster {number}", "mode": "markers", "marker": {"size": 4}})
     return figure_of(traces, SHIFT, "Cleaned intensity", 300, showlegend=True)
+
+
+def before_cleaning(found: Figure) -> Figure:
+    lines = [line_of(found["axis"], found["raw"], "Raw", width=1), line_of(found["axis"], found["removed"], "Removed")]
+    return figure_of(lines, SHIFT, "Intensity", 260)
+
+
+def after_cleaning(found: Figure) -> Figure:
+    return figure_of([line_of(found["axis"], found["cleaned"], "Cleaned")], SHIFT, "Intensity", 260, showlegend=True)

@@ -49,14 +49,12 @@ def _grid_steps(places: Floats) -> Floats | None:
 
 def drawn(pixels: pd.DataFrame, classes: list[str]) -> list[dict[str, Any]]:
     """The first maps, each with its `layers` as PNG addresses. All share one scale of band intensity."""
-    low, high = pixels["band"].quantile([0.02, 0.98])
-    level = ((pixels["band"] - low) / (high - low + 1e-12)).clip(0, 1) * (len(_VIRIDIS) - 1)
     chance = 1 / len(classes)
     sureness = ((pixels["probability"] - chance) / (1 - chance)).clip(0, 1).fillna(1).to_numpy()[:, None]
     layers = {
         "Annotation": _coloured(pixels["label"].where(pixels["label"] >= 0), _CLASSES),
         "Cluster": _coloured(pixels["cluster"], _CLASSES),
-        "Band": _coloured(level.round(), _VIRIDIS),
+        "Band": _coloured(_levels(pixels["band"]), _VIRIDIS),
         "Prediction": 255 - (255 - _coloured(pixels["predicted"], _CLASSES)) * (0.1 + 0.9 * sureness).round(1),
     }
     in_tissue = pixels["label"][pixels["band"].notna()]
@@ -64,7 +62,12 @@ def drawn(pixels: pd.DataFrame, classes: list[str]) -> list[dict[str, Any]]:
         del layers["Annotation"]
     if pixels["cluster"].isna().all():
         del layers["Cluster"]
-    maps = []
+    maps, numbers = (
+        [],
+        pixels[["x", "y", "label", "cluster", "band", "predicted", "probability"]].astype(float).round(4),
+    )
+    for name in ("label", "predicted"):
+        numbers[name] = numbers[name].map(dict(enumerate(classes)))
     for number, rows in list(pixels.groupby("map").indices.items())[:MOST_DRAWN]:
         x, y = pixels[["x", "y"]].iloc[rows].to_numpy(float).T
         shown, aspect = raster(x, y)
@@ -74,6 +77,7 @@ def drawn(pixels: pd.DataFrame, classes: list[str]) -> list[dict[str, Any]]:
                 "classes": [classes[code] for code in np.unique(pixels["label"].iloc[rows]) if code >= 0],
                 "extent": (x.min(), x.max(), y.min(), y.max()),
                 "aspect": aspect,
+                "table": _columns(numbers.iloc[rows]),
                 "layers": {name: _png(colours[rows], shown) for name, colours in layers.items()},
             }
         )
@@ -89,8 +93,25 @@ def amount_maps(pixels: list[tuple[pd.DataFrame, pd.DataFrame]], names: list[str
         shown, aspect = raster(*places.to_numpy(float).T)
         levels = ((values / (tops + 1e-300)).clip(0, 1) * (len(_VIRIDIS) - 1)).round()
         layers = {name: _png(_coloured(levels[name], _VIRIDIS), shown) for name in names}
-        maps.append({"aspect": aspect, "reliable": amounts["reliable"].mean(), "layers": layers})
+        table = _columns(places.join(amounts[[*names, "reliable"]].set_axis(places.index), rsuffix="_amount"))
+        maps.append({"aspect": aspect, "table": table, "reliable": amounts["reliable"].mean(), "layers": layers})
     return {"tops": tops.to_dict(), "maps": maps}
+
+
+def patient_map(pixels: pd.DataFrame) -> dict[str, Any]:
+    shown, aspect = raster(*pixels[["x", "y"]].to_numpy(float).T)
+    quality = (~pixels["kept"]).astype(int).where(pixels["reason"] != "substrate")
+    layers = {"Band": _coloured(_levels(pixels["band"]), _VIRIDIS), "Quality": _coloured(quality, _CLASSES)}
+    return {"aspect": aspect, "layers": {name: _png(colours, shown) for name, colours in layers.items()}}
+
+
+def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
+    return dict(table.astype(object).where(table.notna(), None).to_dict("list"))
+
+
+def _levels(values: pd.Series) -> pd.Series:
+    low, high = values.quantile([0.02, 0.98])
+    return (((values - low) / (high - low + 1e-12)).clip(0, 1) * (len(_VIRIDIS) - 1)).round()
 
 
 def _coloured(codes: pd.Series, palette: Any) -> Floats:

@@ -4,6 +4,10 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+import numpy as np
+
+from ramangraph.spectra.arrays import rounded
+
 Figure = dict[str, Any]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -59,18 +63,44 @@ def named_axis(labels: Sequence[object], **details: Any) -> Figure:
     return {"tickvals": list(range(len(labels))), "ticktext": [as_text(label) for label in labels], **details}
 
 
-def interval_marks(rows: Sequence[Figure], value: str, places: Sequence[float], **style: Any) -> Figure:
-    bars = {
+def error_bars(rows: Sequence[Figure], value: str) -> Figure:
+    return {
         "array": [row["interval"][1] - row[value] for row in rows],
         "arrayminus": [row[value] - row["interval"][0] for row in rows],
         "symmetric": False,
         "thickness": 1.5,
         "width": 0,
     }
+
+
+def interval_marks(rows: Sequence[Figure], value: str, places: Sequence[float], **style: Any) -> Figure:
     marker = {"size": 9, **style.pop("marker", {})}
     points = {"x": [row[value] for row in rows], "y": places, "mode": "markers", "marker": marker}
-    return {**points, "error_x": bars, "hovertemplate": "%{x:.3f}<extra></extra>", **style}
+    return {**points, "error_x": error_bars(rows, value), "hovertemplate": "%{x:.3f}<extra></extra>", **style}
 
 
 def dots(x: Sequence[Any], y: Sequence[Any], name: object = "", **style: Any) -> Figure:
     return {"x": x, "y": y, "name": as_text(name), "mode": "markers", "marker": {"size": 5, "opacity": 0.6, **style}}
+
+
+def ribbon(x: Sequence[float], middle: Sequence[float], reach: Sequence[float], colour: str, name: str) -> Figure:
+    """A shaded range about a line."""
+    low, high = np.subtract(middle, reach), np.add(middle, reach)
+    outline = line_of([*x, *x[::-1]], rounded(np.concatenate([high, low[::-1]])), name, width=0)
+    return outline | {"fill": "toself", "fillcolor": colour, "opacity": 0.2, "hoverinfo": "skip", "showlegend": False}
+
+
+def strips(groups: Sequence[Sequence[float]], names: Sequence[object], title: str, labels: Any = None) -> Figure:
+    """A dot for each value, and a bar at each group's mean. `labels` name the dots."""
+    traces = []
+    for place, (values, name) in enumerate(zip(groups, names, strict=True)):
+        across = place + 0.4 * (np.arange(len(values)) * 0.618 % 1 - 0.5)
+        traces.append(dots(across.round(3).tolist(), values, name, size=7, color=COLOURS[place % len(COLOURS)]))
+        if labels:
+            traces[-1] |= {"text": [as_text(label) for label in labels[place]], "hoverinfo": "text+y"}
+        if len(values):
+            traces.append(
+                line_of([place - 0.3, place + 0.3], [float(np.mean(values))] * 2, f"Mean, {name}", color="#000")
+            )
+    across_axis = named_axis(names, showgrid=False, range=[-0.6, len(names) - 0.4])
+    return figure_of(traces, across_axis, as_text(title), 300, showlegend=False)

@@ -1,10 +1,14 @@
 """The server's settings and password. Neo4j's own defaults are unsafe for patient data."""
 
 import hashlib
+import os
+import re
 import secrets
 from pathlib import Path
 
 import psutil
+
+from ramangraph.spectra.errors import RamangraphError
 
 USER = "neo4j"
 HOST = "127.0.0.1"
@@ -13,12 +17,12 @@ HOST = "127.0.0.1"
 def write_config(home: Path, jars: Path, bolt_port: int, http_port: int) -> None:
     browser_policy = (
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; font-src 'self' data:; "
-        f"connect-src 'self' ws://{HOST}:{bolt_port}; frame-ancestors 'none'; form-action 'self'"
+        f"connect-src 'self' ws://{HOST}:{bolt_port} http://{HOST}:*; frame-ancestors 'none'; form-action 'self'"
     )
     settings = {
         "server.directories.plugins": (jars / "plugins").as_posix(),
         "dbms.security.procedures.unrestricted": "gds.*",
-        "server.memory.pagecache.size": min(2**31, psutil.virtual_memory().total // 8),
+        "server.memory.pagecache.size": min(2**30, psutil.virtual_memory().total // 8),
         # Only this machine, and nothing leaves it.
         "server.default_listen_address": HOST,
         "server.default_advertised_address": HOST,
@@ -51,17 +55,31 @@ def write_config(home: Path, jars: Path, bolt_port: int, http_port: int) -> None
 
 def password(home: Path) -> str:
     """The study's password, made on first use. Only the owner can read it, and no process is given it."""
-    file = home / "password"
+    file, initial = home / "password", home / "data/dbms/auth.ini"
     if not file.exists():
-        secret, salt = secrets.token_urlsafe(24), secrets.token_bytes(32)
+        _write_privately(file, secrets.token_urlsafe(24))
+    secret = file.read_text().strip()
+    if not initial.exists():
+        salt = secrets.token_bytes(32)
         digest = salt + secret.encode()
         for _ in range(1024):
             digest = hashlib.sha256(digest).digest()
         # What `neo4j-admin dbms set-initial-password` writes, without a second JVM or a password in its arguments.
-        (home / "data/dbms").mkdir(parents=True, exist_ok=True)
-        (home / "data/dbms/auth.ini").write_text(f"{USER}:SHA-256,{digest.hex()},{salt.hex()},1024:\n")
-        draft = file.with_suffix(".new")
-        draft.touch(0o600)
-        draft.write_text(secret)
-        draft.replace(file)
-    return file.read_text().strip()
+        initial.parent.mkdir(parents=True, exist_ok=True)
+        _write_privately(initial, f"{USER}:SHA-256,{digest.hex()},{salt.hex()},1024:\n")
+    return secret
+
+
+def _write_privately(file: Path, text: str) -> None:
+    draft = file.with_suffix(".new")
+    draft.touch(0o600)
+    draft.write_text(text)
+    draft.replace(file)
+
+
+def heap() -> str:
+    """For -Xmx."""
+    given = os.environ.get("RAMANGRAPH_HEAP", "").strip().lower().removesuffix("b").replace(" ", "")
+    if given and not re.fullmatch(r"[1-9]\d*[mg]", given):
+        raise RamangraphError(f"RAMANGRAPH_HEAP must be a size such as 800m or 6g, not {given!r}.")
+    return given or f"{min(4096, int(0.3 * psutil.virtual_memory().total) >> 20)}m"

@@ -1,18 +1,25 @@
-"""Cleaning: crop, despike, baseline, Savitzky-Golay, scaling."""
+"""Cleaning: crop, blank, despike, baseline, Savitzky-Golay, scaling."""
 
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ramangraph.spectra import baselines, spikes
 from ramangraph.spectra.arrays import Floats, Mask, compiled, map_chunks
-from ramangraph.spectra.axes import FEWEST_POINTS, crop, resample, spacing, span
+from ramangraph.spectra.axes import FEWEST_POINTS, covered, crop, resample, spacing, span
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.errors import RamangraphError
-from ramangraph.spectra.scaling import Scale, emsc, scale
+from ramangraph.spectra.scaling import Scale, center_and_size, emsc
 from ramangraph.spectra.section import Section
+
+
+class Blank(Section):
+    """The mean raw spectrum of the substrate or solvent alone."""
+
+    axis: tuple[float, ...]
+    intensities: tuple[float, ...]
 
 
 class Cleaning(Section):
@@ -20,6 +27,7 @@ class Cleaning(Section):
 
     crop: tuple[float, float] = (300.0, 3300.0)
     silent: tuple[tuple[float, float], ...] = ()
+    blank: Blank | None = None
     despike: Literal["shape", "whitaker-hayes", "none"] = "shape"
     spike_threshold: float = Field(default=8.0, gt=0)
     spike_width: float = Field(default=6.0, gt=0)
@@ -29,7 +37,8 @@ class Cleaning(Section):
     non_negative: bool = False
     smooth_window: float = Field(default=12.0, ge=0)
     smooth_order: int = Field(default=3, ge=0)
-    scale: Scale = "snv"
+    scale: Scale | Literal["standard"] = "snv"
+    standard: tuple[float, float] | None = None  # the range of the internal standard's band
     emsc: bool = False
     emsc_order: int = Field(default=2, ge=0)
 
@@ -38,6 +47,19 @@ class Cleaning(Section):
     def _known_method(cls, method: str) -> str:
         baselines.check_method(method.lower())
         return method.lower()
+
+    @field_validator("blank", mode="before")
+    @classmethod
+    def _mean_of(cls, blank: Any) -> Any:
+        if isinstance(blank, Spectra):
+            return Blank(axis=blank.axis.tolist(), intensities=blank.intensities.mean(axis=0, dtype=float).tolist())
+        return blank
+
+    @model_validator(mode="after")
+    def _has_standard(self) -> Self:
+        if (self.scale == "standard") != bool(self.standard):
+            raise ValueError('scale = "standard" and standard = [LOW, HIGH] go together')
+        return self
 
 
 class Stages(NamedTuple):
@@ -63,13 +85,28 @@ def clean(
 
     def work(rows: slice) -> None:
         corrected = stages(spectra.intensities[rows], spectra.axis, settings).corrected
-        cleaned[rows] = scale(corrected[:, used] if settings.silent else corrected, settings.scale)
+        corrected = corrected[:, used] if settings.silent else corrected
+        center, size = scaling_of(corrected, axis, settings)
+        cleaned[rows] = (corrected - center) / size
 
     map_chunks(work, len(spectra))
     if settings.emsc:
         like = cleaned if reference is None else resample(reference.intensities, reference.axis, axis)
         return spectra.with_values(emsc(cleaned, like.mean(axis=0), settings.emsc_order), axis)
     return spectra.with_values(cleaned, axis)
+
+
+def scaling_of(corrected: Floats, axis: Floats, settings: Cleaning) -> tuple[Floats, Floats]:
+    """`center_and_size`, which for an internal standard are 0 and the height of its band."""
+    if settings.scale != "standard":
+        return center_and_size(corrected, settings.scale)
+    assert settings.standard
+    low, high = sorted(settings.standard)
+    if not (band := corrected[:, span(axis, low, high)]).shape[1]:
+        raise RamangraphError(f"No cleaned point lies within the internal standard, {low:g} to {high:g} cm-1.")
+    center, top = center_and_size(corrected, "max")
+    # A failed acquisition has no standard, and dividing by its noise would blow it up.
+    return center, np.maximum(band.max(axis=1, keepdims=True), 0.01 * top)
 
 
 def cropped(spectra: Spectra, settings: Cleaning) -> Spectra:
@@ -86,6 +123,14 @@ def cropped(spectra: Spectra, settings: Cleaning) -> Spectra:
 def stages(values: Floats, axis: Floats, settings: Cleaning) -> Stages:
     """Despike, remove the baseline and smooth (n, points) values that are already cropped."""
     despiked = np.array(values, np.float64, order="C")
+    if settings.blank:
+        own = np.array(settings.blank.axis)
+        if not covered(own, axis).all():
+            raise RamangraphError(
+                f"The blank covers {own[0]:.0f} to {own[-1]:.0f} cm-1, and the spectra {axis[0]:.0f} to "
+                f"{axis[-1]:.0f}. Narrow the cleaning setting `crop`."
+            )
+        despiked -= np.interp(axis, own, settings.blank.intensities)
     widest = int(np.clip(settings.spike_width / spacing(axis), 1, 4))
     if settings.despike == "shape":
         spikes.despike_by_shape(despiked, settings.spike_threshold, widest)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ramangraph.spectra.arrays import Floats, Ints, Mask, map_chunks
 from ramangraph.spectra.axes import covered, resample
-from ramangraph.spectra.cleaning import Cleaning, cropped, is_used, smooth, stages
+from ramangraph.spectra.cleaning import Cleaning, cropped, is_used, scaling_of, smooth, stages
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.spectra.peaks import PeakFinding, Peaks, peaks_of
@@ -35,6 +35,11 @@ class Prepared:
     def __len__(self) -> int:
         return len(self.corrected)
 
+    def above_baseline(self, points: Ints) -> Floats:
+        """Some points of `corrected`, with the baseline back at 0. SNV moves it, which would spoil any ratio."""
+        values = self.corrected[:, points]
+        return np.asarray(np.where(values == 0, 0, values - self.extras["baseline"]))
+
     def take(self, rows: Ints | Mask) -> Prepared:
         """Some of the rows, each at most once."""
         chosen = np.arange(len(self))[rows]
@@ -47,6 +52,8 @@ class Prepared:
 
     @staticmethod
     def joined(parts: Sequence[Prepared]) -> Prepared:
+        if len(parts) == 1:
+            return parts[0]
         peaks = np.concatenate([part.peaks for part in parts])
         starts = np.cumsum([0, *map(len, parts[:-1])])
         peaks["row"] += np.repeat(starts, [len(part.peaks) for part in parts])
@@ -72,12 +79,13 @@ def prepare(
 
     With `references`, each raw spectrum's `amounts` are among the extras.
     """
-    parts, amounts = [], []
+    parts = []
     for group in raw:
-        parts += _parts(group, axis, cleaning or Cleaning(), peaks or PeakFinding())
+        parts.append(Prepared.joined(_parts(group, axis, cleaning or Cleaning(), peaks or PeakFinding())))
         if references:
-            amounts.append(Design(references, group.axis, unmixing or Unmixing()).fit(group.intensities).amounts)
-    return replace(Prepared.joined(parts), extras={"amounts": np.concatenate(amounts)} if amounts else {})
+            fit = Design(references, group.axis, unmixing or Unmixing()).fit(group.intensities)
+            parts[-1].extras["amounts"] = fit.amounts
+    return Prepared.joined(parts)
 
 
 def _parts(raw: Spectra, axis: Floats, cleaning: Cleaning, peaks: PeakFinding) -> list[Prepared]:
@@ -91,17 +99,21 @@ def _parts(raw: Spectra, axis: Floats, cleaning: Cleaning, peaks: PeakFinding) -
 
     def on_axis(values: Floats) -> Floats:
         placed = np.zeros((len(values), len(axis)), np.float32)
-        placed[:, used] = scale(resample(values, raw.axis, axis[used]), cleaning.scale)
+        placed[:, used] = values
         return placed
 
     def work(rows: slice) -> Prepared:
         cleaned = stages(raw.intensities[rows], raw.axis, cleaning)
+        corrected = resample(cleaned.corrected, raw.axis, axis[used])
+        smoothed = resample(smooth(cleaned.despiked, raw.axis, cleaning), raw.axis, axis[used])
+        center, size = scaling_of(corrected, axis[used], cleaning)
         return Prepared(
             axis,
-            on_axis(cleaned.corrected),
-            on_axis(smooth(cleaned.despiked, raw.axis, cleaning)),
-            np.tile(measured, (len(cleaned.corrected), 1)),
+            on_axis((corrected - center) / size),
+            on_axis(smoothed / size if cleaning.scale == "standard" else scale(smoothed, cleaning.scale)),
+            np.tile(measured, (len(corrected), 1)),
             peaks_of(cleaned, raw.axis, cleaning, peaks),
+            {"baseline": -center / size},
         )
 
     return map_chunks(work, len(raw))

@@ -13,13 +13,21 @@ def scale(values: Floats, method: Scale = "snv") -> Floats:
     """Scale each row: to mean 0 and deviation 1, to a maximum of 1, or to length 1. Zeros stay zeros."""
     if method == "none":
         return values
+    center, size = center_and_size(values, method)
+    return np.asarray((values - center) / size)
+
+
+def center_and_size(values: Floats, method: Scale) -> tuple[Floats, Floats]:
+    """(rows, 1) each: what `scale` subtracts, and what it then divides by."""
+    center = size = np.zeros(len(values), values.dtype)
     if method == "snv":
-        values = values - values.mean(axis=1, keepdims=True)
+        center = values.mean(axis=1)
+        values = values - center[:, None]
     if method == "max":
         size = np.abs(values.max(axis=1))
-    else:
+    elif method != "none":
         size = np.sqrt(np.einsum("ij,ij->i", values, values) / (values.shape[1] if method == "snv" else 1))
-    return np.asarray(values / np.where(size > 0, size, 1)[:, None])
+    return center[:, None], np.where(size > 0, size, 1)[:, None]
 
 
 def emsc(values: Floats, reference: Floats, order: int = 2) -> Floats:

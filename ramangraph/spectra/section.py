@@ -12,6 +12,10 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    def plain(self) -> dict[str, Any]:
+        """As TOML and JSON can hold it."""
+        return self.model_dump(mode="json", exclude_none=True)
+
     def changed(self, **changes: Any) -> Self:
         """A copy with some settings changed. A dict given for a nested section changes only what it names."""
         if not changes:
@@ -26,4 +30,4 @@ class Section(BaseModel):
             first = error.errors()[0]
             name = ".".join(str(part) for part in first["loc"])
             problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-            raise RamangraphError(f"Setting {name}: {problem.removeprefix('Value error, ')}") from None
+            raise RamangraphError(f"Setting {name}".strip() + f": {problem.removeprefix('Value error, ')}") from None

@@ -21,6 +21,7 @@ _SUBSTRATES = {
     "glass": [(560, 0.8, 60), (1095, 1.0, 45)],
     "paraffin": [(890, 0.3, 5), (1063, 1.5, 4), (1133, 1.4, 4), (1296, 2.0, 4), (1441, 1.8, 8), (1462, 1.2, 8)],
 }
+DEMO_FILE = "simulated-cohort.csv"
 MARKERS = {"healthy": (), "disease A": (1157, 1520), "disease B": (758, 1127)}
 
 

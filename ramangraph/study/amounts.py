@@ -10,8 +10,9 @@ import pandas as pd
 
 from ramangraph.cypher.references import reference_nodes, references_of, replace_references
 from ramangraph.cypher.results import Results
-from ramangraph.gds_jobs.jobs import StudyJob, digest, why_stale
+from ramangraph.gds_jobs.jobs import StudyJob, why_stale
 from ramangraph.gds_jobs.runner import bring_up_to_date
+from ramangraph.gds_jobs.settings import digest
 from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.loaders.references import Files, read_references
 from ramangraph.loaders.writing import check_not_an_input, check_table_name, write_table
@@ -49,7 +50,7 @@ def unmix_study(
     if nodes != catalog.references:
         replace_references(workspace.database, nodes)
     if settings != workspace.settings.unmixing:
-        update_settings(folder, unmixing=settings.model_dump(mode="json"))
+        update_settings(folder, unmixing=settings.plain())
     workspace = Workspace(
         workspace.database, replace(catalog, references=nodes), read_settings(folder), workspace.progress
     )

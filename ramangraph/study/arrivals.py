@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ramangraph.cypher.catalog import Catalog, read_intensities
+from ramangraph.cypher.catalog import Catalog, nodes, read_intensities
 from ramangraph.cypher.database import Database
 from ramangraph.loaders.contents import listing
 from ramangraph.loaders.intake import Source
@@ -64,7 +64,12 @@ class Matcher:
         self._holders: dict[int, list[tuple[int, str, str]]] = defaultdict(list)
         for digest, *holder in zip(*(rows[c].tolist() for c in ("digest", "source", "file", "patient")), strict=True):
             self._holders[digest].append(tuple(holder))
-        self._numbered = Counter(patient.rpartition("#")[0] for patient in set(self._patients) if "#" in patient)
+        self._numbered: Counter[str] = Counter()
+        for file, _, number in (patient.rpartition("#") for patient in set(self._patients)):
+            if number.isdecimal():
+                self._numbered[file] = max(self._numbered[file], int(number))
+        withdrawn = b"".join(node["digests"] for node in nodes(self.database, "Withdrawal"))
+        self._withdrawn = set(np.frombuffer(withdrawn, "<i8").tolist())
         self._taken: set[int] = set()
         self._paths = {node["path"] for node in self.catalog.sources.values()}
 
@@ -161,9 +166,12 @@ class Matcher:
 
     def _without_copies(self, node: dict[str, Any], digests: Ints, before: Ints, patients: Any) -> Ints:
         """A copy for the same patient adds nothing. One for another patient is kept, and shares that patient's fold."""
-        wanted, left_out, kept = [], list[str](), list[str]()
+        wanted, left_out, kept, withdrawn = [], list[str](), list[str](), 0
         for row, (digest, patient) in enumerate(zip(digests.tolist(), patients, strict=True)):
             if before[row] < 0:
+                if digest in self._withdrawn:
+                    withdrawn += 1
+                    continue
                 holders = self._holders[digest]
                 twins = [
                     n for key, n, owner in holders if key != node["key"] and (patient is None or _same(patient, owner))
@@ -183,6 +191,10 @@ class Matcher:
                     f"{node['name']}: {len(files)} of {len(digests)} spectra are duplicates of spectra in "
                     f"{listing(dict.fromkeys(files))}. {fate}"
                 )
+        if withdrawn:
+            self.notes.append(f"{node['name']}: {withdrawn} spectra of a patient who has withdrawn were not stored.")
+        if len(wanted) < len(digests):
+            node["has_gaps"] = True
         return np.array(wanted, int)
 
     def _keeping(self, arrival: Arrival, dropped: Ints) -> Arrival:

@@ -14,11 +14,11 @@ from ramangraph.ml.catalogue import Evaluation
 from ramangraph.ml.pipeline import Training
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.errors import RamangraphError
-from ramangraph.study.cohorts import Sample
 from ramangraph.study.planning import texts
+from ramangraph.study.samples import Sample
 from ramangraph.study.targets import Target
 
-_BATCH_WORD = re.compile(
+BATCH_WORD = re.compile(
     r"batch|instrument|spectrometer|device|operator|technician|substrate|hospital|laborator|session|protocol|sensor|"
     r"(?<![a-z])(date|day|week|month|year|laser|plate|slide|chip|lot|run|lab|centre|center|clinic|cohort|site)(?![a-z])"
 )
@@ -27,7 +27,7 @@ _MOST_LEFT_OUT = 3
 
 
 def is_batch(column: str, settings: Evaluation) -> bool:
-    return column == "axis" or column in map(column_name, settings.batches) or bool(_BATCH_WORD.search(column))
+    return column == "axis" or column in map(column_name, settings.batches) or bool(BATCH_WORD.search(column))
 
 
 def batches_alone(

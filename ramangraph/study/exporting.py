@@ -11,10 +11,13 @@ from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.loaders.writing import check_not_an_input, write_spectra, write_table
 from ramangraph.ml.graphs import CENTRALITIES
 from ramangraph.spectra.core import Spectra
+from ramangraph.spectra.errors import RamangraphError
+from ramangraph.spectra.own_bands import areas, values_of
 from ramangraph.spectra.scaling import emsc
+from ramangraph.study.unmixing import with_labels
 
 # What can be exported, and the jobs that must be up to date for it.
-EXPORTS = {"raw": (), "cleaned": (), "peaks": ("peaks",), "features": ("features",)}
+EXPORTS = {"raw": (), "cleaned": (), "peaks": ("peaks",), "features": ("features",), "bands": ("quality",)}
 
 
 def export(workspace: Workspace, what: str, out: Path) -> list[Path]:
@@ -27,7 +30,7 @@ def export(workspace: Workspace, what: str, out: Path) -> list[Path]:
         values = emsc(values, values.mean(axis=0), cleaning.emsc_order) if cleaning.emsc else values
         write_spectra(Spectra(values, workspace.common_axis(), _meta(workspace), kind=workspace.catalog.kind), out)
     else:
-        write_table(_peaks(workspace) if what == "peaks" else _features(workspace), out)
+        write_table({"peaks": _peaks, "features": _features, "bands": _bands}[what](workspace), out)
     return [out]
 
 
@@ -67,6 +70,17 @@ def _peaks(workspace: Workspace) -> pd.DataFrame:
     peaks = read_peaks(workspace.database, workspace.rows["spectrum"].tolist())
     return (
         _origin(workspace).iloc[peaks["row"]].assign(**{name: peaks[name] for name in ("position", "height", "width")})
+    )
+
+
+def _bands(workspace: Workspace) -> pd.DataFrame:
+    if not (bands := workspace.settings.bands):
+        raise RamangraphError('study.toml has no [bands]. Add some, as in "1003/1445" = "1003 / 1445".')
+    everything = np.arange(len(workspace.rows))
+    values = workspace.transformed("Measuring bands", everything, lambda rows: values_of(areas(rows, bands)))
+    origin = _origin(workspace).assign(kept=workspace.rows["kept"])
+    return with_labels(
+        origin, pd.DataFrame(values, columns=list(bands)), workspace.catalog.meta.drop(columns="patient")
     )
 
 

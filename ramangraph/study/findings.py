@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from ramangraph.cypher.catalog import Catalog
+from ramangraph.cypher.database import Database
 from ramangraph.ml.folds import joined_groups
 from ramangraph.ml.segmentation import DOUBTFUL_BELOW
-from ramangraph.study.cohorts import Sample
 from ramangraph.study.request import Request
+from ramangraph.study.samples import Sample
 from ramangraph.study.targets import Target
 
 _FEW_PATIENTS = 10
+_AXIS = " (the wavenumber scale saved with each spectrum, which changes with the instrument and its calibration)"
 
 
 def findings(
@@ -33,6 +35,26 @@ def findings(
     return [{"kind": kind, "message": message} for kind, message in found]
 
 
+def described_cohort(database: Database, request: Request) -> list[str]:
+    """Its filters, with no patient's id."""
+    from ramangraph.study.cohorts.selection import Patients
+
+    filters = Patients(database).filters(request.cohort) if request.cohort else []
+    return list(dict.fromkeys("a list of patients" if each.field == "patient" else str(each) for each in filters))
+
+
+def cohort_findings(database: Database, request: Request) -> list[dict[str, str]]:
+    from ramangraph.study.cohorts.selection import Patients
+
+    if not request.cohort:
+        return []
+    patients = Patients(database)
+    message = f"Only patients with {', '.join(described_cohort(database, request))} were used."
+    if any(each.field not in patients.columns for each in patients.filters(request.cohort)):
+        message += " They were chosen by their spectra, which can flatter the score."
+    return [{"kind": "cohort", "message": message}]
+
+
 def confounders(audit: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The batches that predict the target by themselves, the strongest first."""
     guilty = [row for row in audit if row["is_batch"] and row["alone"]["predicts_target"]]
@@ -42,17 +64,23 @@ def confounders(audit: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _from_audit(audit: list[dict[str, Any]], target: Target) -> Iterator[tuple[str, str]]:
     for row in confounders(audit):
         yield "confounding", (
-            f"The {row['column']} alone, with no spectrum, predicts {target.name} with a balanced accuracy of "
-            f"{row['alone']['balanced_accuracy']:.2f}. A model may have learnt how the samples were measured, and "
-            "not the patients' condition. Measure every class in every batch."
+            f"The {row['column']}{_AXIS * (row['column'] == 'axis')} predicts {target.name} by itself, with no "
+            f"spectrum, at a balanced accuracy of {row['alone']['balanced_accuracy']:.2f}. So the groups were "
+            "measured differently, and a model may have learnt that difference and not the patients' condition. "
+            "These data cannot tell the two apart. Measure every group in every batch."
         )  # fmt: skip
     for row in audit:
         near = row.get("neighbours")
         if not row["is_batch"] and row["alone"]["predicts_target"]:
+            advice = (
+                "Spectra can reflect it, so see what they add under “Covariates”."
+                if row.get("is_covariate")
+                else "If it describes the patient, add it to --covariates. If it describes the measurement, list it "
+                "under `batches` in study.toml."
+            )
             yield "association", (
-                f"The column {row['column']!r} alone predicts {target.name} with a balanced accuracy of "
-                f"{row['alone']['balanced_accuracy']:.2f}. If it describes the measurement, list it under "
-                "`batches` in study.toml."
+                f"The groups differ in {row['column']}, which alone predicts {target.name} at a balanced accuracy of "
+                f"{row['alone']['balanced_accuracy']:.2f}. {advice}"
             )  # fmt: skip
         elif near and near["batch"]["excess"] > max(near["target"]["excess"], 0.2):
             yield "batch_effect", (
@@ -79,8 +107,8 @@ def _from_cohort(
         )
     if doubtful := catalog.rows["surface"][catalog.rows["silhouette"] < DOUBTFUL_BELOW].nunique():
         yield "doubtful_maps", f"In {doubtful} maps, tissue and substrate are hard to tell apart. Look at them below."
-    if missing := int(((target.codes < 0) & ~substrate).sum()):
-        unscored = patients.nunique() - patients[target.codes >= 0].nunique()
+    if missing := int(((target.codes < 0) & ~substrate & target.within).sum()):
+        unscored = patients[target.within].nunique() - patients[target.codes >= 0].nunique()
         yield (
             "unlabelled",
             f"{missing} spectra have no {target.name} among those compared. Patients left unscored: {unscored}.",
@@ -122,4 +150,7 @@ def headline(results: dict[str, Any]) -> str:
             f", but this score may be an artefact: the {row['column']} alone, with no spectrum, "
             f"scores {row['alone']['balanced_accuracy']:.2f}"
         )
+    adds = results.get("covariates", {}).get("spectra_add")
+    if adds and results["covariates"]["alone"]["predicts_target"] and adds["interval"][0] <= 0:
+        sentence += f", and the spectra add nothing clear to {' and '.join(results['covariates']['columns'])}"
     return sentence + "."

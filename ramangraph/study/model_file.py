@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ramangraph.loaders.writing import replacing
+from ramangraph.ml.catalogue import MODELS
 from ramangraph.ml.pipeline import Pipeline
 from ramangraph.ml.regression import Regression
 from ramangraph.ml.trust import Familiarity
@@ -26,7 +27,7 @@ from ramangraph.spectra.peaks import Bands, PeakFinding
 from ramangraph.spectra.prepared import Prepared, prepare
 from ramangraph.spectra.unmixing.references import References, Unmixing
 
-FORMAT = 1
+FORMAT = 2
 _HOMES = {
     "SavedModel": "study.model_file",
     "Pipeline": "ml.pipeline",
@@ -39,6 +40,7 @@ _HOMES = {
     "References": "spectra.unmixing.references",
     "VAE": "ml.vae",
     "GNN": "ml.gnn",
+    "Discriminant": "ml.discriminants",
     **dict.fromkeys(("Regression", "Curve"), "ml.regression"),
     **dict.fromkeys(("Dummy", "Forest", "Networks", "SupportVectors"), "ml.classifiers"),
     **dict.fromkeys(("PeakGraphFeatures", "NeighbourFeatures"), "ml.graph_features"),
@@ -60,15 +62,22 @@ class SavedModel:
     familiarity: Familiarity
     sharpness: float
     bands: Bands
-    references: References | None = None
-    unmixing: dict[str, Any] | None = None
+    references: References | None
+    unmixing: dict[str, Any]
+    threshold: float | None  # of the positive class's pooled probability, before sharpening
+
+    @property
+    def keeps_spectra(self) -> bool:
+        """Whether it holds something of each training spectrum."""
+        model = MODELS.get(self.card["chosen"])
+        return bool(model and ("neighbours" in model.inputs or model.learner in ("gnn", "svc")))
 
     def prepare(self, raw: list[Spectra]) -> Prepared:
         settings = (
             Cleaning(**self.cleaning),
             PeakFinding(**self.peaks),
             self.references,
-            Unmixing(**self.unmixing or {}),
+            Unmixing(**self.unmixing),
         )
         return prepare(raw, self.axis, *settings)
 
@@ -114,9 +123,11 @@ def load_model(path: Path) -> SavedModel:
     try:
         with safe_open(path, "numpy") as file:
             header = file.metadata() or {}
-            if header["ramangraph"] != str(FORMAT):
+            if (version := int(header["ramangraph"])) > FORMAT:
                 raise RamangraphError(f"{path} was saved by a later release. Upgrade ramangraph.")
             model: SavedModel = rebuilt(json.loads(header["model"]))
-    except (SafetensorError, KeyError, json.JSONDecodeError) as error:
+    except (SafetensorError, KeyError, ValueError) as error:
         raise RamangraphError(f"{path} is not a ramangraph model, or it is damaged.") from error
+    if version < 2:
+        vars(model).update(references=None, unmixing={}, threshold=None)
     return model

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ramangraph.cypher.results import Results
-from ramangraph.gds_jobs.jobs import StudyJob, digest
+from ramangraph.gds_jobs.jobs import StudyJob
+from ramangraph.gds_jobs.settings import digest
 from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.loaders.files import File, blaming
 from ramangraph.loaders.metadata import measure
@@ -29,11 +30,11 @@ class Assignment(NamedTuple):
     source: str
 
 
-def assignments(folder: Path, workspace: Workspace) -> list[Assignment]:
+def assignments(folder: Path, kind: str) -> list[Assignment]:
     """The papers', which are for Raman alone, then those in the study's folder."""
     rows = csv.DictReader(Path(__file__).with_name("assignments.csv").read_text(encoding="utf-8").splitlines())
     found = [Assignment(float(row["low"]), float(row["high"]), row["molecule"], _PAPERS[row["paper"]]) for row in rows]
-    if workspace.catalog.kind == "infrared":
+    if kind == "infrared":
         found.clear()
     for file in filter(Path.exists, (folder / "assignments.csv", folder / "assignments.xlsx")):
         with blaming(file):
@@ -57,7 +58,7 @@ def candidates(known: list[Assignment], shift: float) -> list[Assignment]:
 
 def molecules_job(folder: Path) -> StudyJob:
     def work(workspace: Workspace, results: Results) -> dict[str, Any]:
-        known = assignments(folder, workspace)
+        known = assignments(folder, workspace.catalog.kind)
         results.create("Molecule", [{"key": name, "name": name} for name in dict.fromkeys(a.molecule for a in known)])
         bands = workspace.results("features").nodes("Band")
         links = [{"band": band["key"], **a._asdict()} for band in bands for a in candidates(known, band["center"])]
@@ -68,4 +69,4 @@ def molecules_job(folder: Path) -> StudyJob:
 
 
 def assignment_inputs(folder: Path, workspace: Workspace) -> dict[str, str]:
-    return {"the band assignments": digest(assignments(folder, workspace))}
+    return {"the band assignments": digest(assignments(folder, workspace.catalog.kind))}

@@ -16,7 +16,7 @@ from ramangraph.ml.regression import Regression
 from ramangraph.ml.scoring import mean_by
 from ramangraph.ml.trust import sharpened
 from ramangraph.ml.validation import explain
-from ramangraph.spectra.arrays import Floats, Ints
+from ramangraph.spectra.arrays import Ints
 from ramangraph.spectra.axes import covered
 from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.errors import RamangraphError
@@ -52,7 +52,7 @@ def predict(
     if not intake.sources:
         raise RamangraphError(str(intake.failures[0]))
     if per_pixel and saved.card["level"] != "spectrum":  # the calibration is for pooled votes
-        saved = replace(saved, card=saved.card | {"level": "spectrum"}, sharpness=1)
+        saved = replace(saved, card=saved.card | {"level": "spectrum"}, sharpness=1, threshold=None)
     table = _answers(saved, list(calibrated(intake.sources, saved.calibrations)), options.independent, abstain)
     if out:
         check_not_an_input(Path(out), [options.metadata, *(source.path for source in intake.sources)])
@@ -136,21 +136,25 @@ def _call(saved: SavedModel, rows: Prepared, unit: Ints) -> list[Any]:
             }
         ranges |= {"below the lowest standard": amounts < low}
         return [amounts, np.select(list(ranges.values()), list(ranges), "calibrated")]
-    pooled, bands = _classified(saved, saved.pipeline, rows, unit)
-    return [np.array(saved.card["classes"], object)[pooled.argmax(axis=1)], *pooled.round(6).T, bands]
+    classes, name = saved.card["classes"], saved.card["chosen"]
+    pooled = mean_by(saved.pipeline.predict_proba(rows, [name])[name], unit)
+    called = pooled.argmax(axis=1)
+    if saved.threshold is not None:
+        positive = classes.index(saved.card["positive"])
+        called = np.where(pooled[:, positive] >= saved.threshold, positive, 1 - positive)
+    probabilities, bands = sharpened(pooled, saved.sharpness), _favouring(saved, saved.pipeline, rows, unit, called)
+    return [np.array(classes, object)[called], *probabilities.round(6).T, bands]
 
 
-def _classified(saved: SavedModel, pipeline: Pipeline, rows: Prepared, unit: Ints) -> tuple[Floats, list[str]]:
-    """Each unit's calibrated probabilities, and the bands that most favour its predicted class."""
-    name = saved.card["chosen"]
-    pooled = sharpened(mean_by(pipeline.predict_proba(rows, [name])[name], unit), saved.sharpness)
-    if len(pooled) > _MOST_EXPLAINED:
-        return pooled, [""] * len(pooled)
-    some = sample_evenly(unit, _EXPLAINED_PER_ANSWER * len(pooled))
-    support = explain(pipeline, name, saved.bands, rows.take(some))
-    support = mean_by(support.reshape(len(some), -1), unit[some]).reshape(len(pooled), *support.shape[1:])
-    favour = support[np.arange(len(pooled)), :, pooled.argmax(axis=1)]
-    return pooled, [
+def _favouring(saved: SavedModel, pipeline: Pipeline, rows: Prepared, unit: Ints, called: Ints) -> list[str]:
+    """The bands that most favour each unit's class."""
+    if len(called) > _MOST_EXPLAINED:
+        return [""] * len(called)
+    some = sample_evenly(unit, _EXPLAINED_PER_ANSWER * len(called))
+    support = explain(pipeline, saved.card["chosen"], saved.bands, rows.take(some))
+    support = mean_by(support.reshape(len(some), -1), unit[some]).reshape(len(called), *support.shape[1:])
+    favour = support[np.arange(len(called)), :, called]
+    return [
         ", ".join(f"{saved.bands.center[band]:.0f} cm-1" for band in np.argsort(-row)[:3] if row[band] > 0)
         for row in favour
     ]

@@ -19,11 +19,11 @@ from ramangraph.ml.scoring import mean_by
 from ramangraph.spectra.arrays import rounded
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.spectra.simulation import is_simulated
-from ramangraph.study.cohorts import own_workspace, sample_of
 from ramangraph.study.confounders import batches_alone, is_batch
-from ramangraph.study.findings import confounders, findings
+from ramangraph.study.findings import cohort_findings, confounders, described_cohort, findings
 from ramangraph.study.planning import texts
 from ramangraph.study.request import Request
+from ramangraph.study.samples import own_workspace, sample_of
 from ramangraph.study.settings import Settings
 from ramangraph.study.summaries import methods
 from ramangraph.study.targets import target_of
@@ -48,7 +48,7 @@ class Quantification:
             settings = settings.changed(cleaning={"scale": "none"})
         self.settings = own.settings = settings
         self.workspace, self.catalog = own, own.catalog
-        self.target = target_of(own.catalog, request)
+        self.target = target_of(own, request)
         assert self.target.values is not None
         names = [name for name in REGRESSIONS if name != "unmixing" or own.catalog.references]
         if self.chosen not in names:
@@ -87,6 +87,7 @@ class Quantification:
             "numeric": True,
             "level": "spectrum" if self.catalog.independent.all() else self.target.level,
             "cases": self.target.cases,
+            "cohort": described_cohort(self.workspace.database, self.request),
             "range": [float(self.amounts.min()), float(self.amounts.max())],
             "blanks": int((self.amounts == 0).sum()),
             "beats_chance": merit.beats(predicted[self.chosen], predicted["mean"], self.amounts, labels.groups),
@@ -101,7 +102,7 @@ class Quantification:
                 for name, model in self.models.items()
             },
             "audit": audit,
-            "findings": list(self._findings(audit)),
+            "findings": [*cohort_findings(self.workspace.database, self.request), *self._findings(audit)],
             "folds": int(self.folds.max()) + 1,
             "seed": self.request.seed,
             "versions": versions(),
@@ -153,7 +154,7 @@ class Quantification:
     def store(self, results: Results, scores: dict[str, Any]) -> None:
         """A Model node for each model, and the chosen one's held-out amounts."""
         level = "spectrum" if self.catalog.independent.all() else self.target.level
-        own = {"target": self.target.name}
+        own = {"target": self.target.name, "level": level}
         nodes = [
             {"key": name, "name": name, "chosen": name == self.chosen, "lod": score["lod"], "loq": score["loq"]}
             | own

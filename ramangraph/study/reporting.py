@@ -1,12 +1,14 @@
 """The report as a job, so that `status` and `run` keep it up to date like any other result."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ramangraph.cypher.results import Results
 from ramangraph.cypher.runs import Record
-from ramangraph.gds_jobs.jobs import JOBS, StudyJob, digest, inputs
+from ramangraph.gds_jobs.jobs import JOBS, StudyJob, inputs
+from ramangraph.gds_jobs.settings import digest
 from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.study.amounts import drawn_amounts, reference_inputs
@@ -14,7 +16,7 @@ from ramangraph.study.molecules import assignment_inputs, assignments
 from ramangraph.study.planning import texts
 from ramangraph.study.request import Request
 from ramangraph.study.settings import Settings
-from ramangraph.study.targets import is_numeric
+from ramangraph.study.targets import is_numeric, members
 
 SHOWN = ("latents", "similarity", "clusters", "heterogeneity")
 Evaluated = tuple[dict[str, Any], dict[str, Any]]  # results.json, and what is only drawn
@@ -46,7 +48,9 @@ def report_job(folder: Path, settings: Settings, request: Request) -> StudyJob:
                 if workspace.catalog.references
                 else {}
             ),
-            "the cleaning settings": digest(settings.cleaning.model_dump(mode="json")),
+            **({"the cohort": digest(_members(workspace, request))} if request.cohort else {}),
+            **({"the bands": digest(settings.bands)} if settings.bands else {}),
+            "the cleaning settings": digest(settings.cleaning.plain()),
             **{
                 f"the results of {name}": digest(
                     [workspace.records.get(name, Record()).id, inputs(JOBS[name], workspace)]
@@ -56,7 +60,14 @@ def report_job(folder: Path, settings: Settings, request: Request) -> StudyJob:
         }
 
     sections = ("peaks", "graph", "evaluation", "unmixing")
-    return StudyJob("report", sections, work, ("quality",), {"request": asdict(request)}, other_inputs)
+    needs = ("quality", "profiles") if request.cohort else ("quality",)
+    return StudyJob("report", sections, work, needs, {"request": asdict(request)}, other_inputs)
+
+
+def _members(workspace: Workspace, request: Request) -> list[str] | None:
+    with suppress(RamangraphError):  # a cohort that is gone makes the report stale, and `run` then says why
+        return members(workspace.database, request)
+    return None
 
 
 def _amounts(folder: Path, workspace: Workspace, settings: Settings, request: Request, results: Results) -> Evaluated:
@@ -69,15 +80,19 @@ def _amounts(folder: Path, workspace: Workspace, settings: Settings, request: Re
 
 
 def _classes(folder: Path, workspace: Workspace, settings: Settings, request: Request, results: Results) -> Evaluated:
-    from ramangraph.study import tissue
+    from ramangraph.study import diagnostics, tissue
     from ramangraph.study.evaluation import Validation
     from ramangraph.study.exploration import exploration
     from ramangraph.study.summaries import mean_spectra
 
     validation = Validation(workspace, settings, request)
-    found = validation.results(assignments(folder, workspace))
-    validation.store(results, found["models"])
-    curves = {"means": mean_spectra(validation.sample), **exploration(workspace, found["target"], SHOWN)}
+    found = validation.results(assignments(folder, workspace.catalog.kind))
+    validation.store(results, found)
+    curves = {
+        **diagnostics.tables(validation),
+        "means": mean_spectra(validation.sample),
+        **exploration(workspace, found["target"], SHOWN),
+    }
     if workspace.catalog.maps and not request.test:
         cluster = tissue.clusters(workspace)
         curves["pixels"] = tissue.pixels_of(validation, cluster, found["biomarkers"][0]["center"])

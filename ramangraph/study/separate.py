@@ -21,8 +21,10 @@ from ramangraph.study.request import Request
 from ramangraph.study.targets import Target, compared
 
 
-def with_test_cohort(workspace: Workspace, own: Cohort, target: Target, request: Request) -> Cohort:
-    """The study's rows, then those of the files. Refuses files that share a patient or a spectrum with the study."""
+def with_test_cohort(
+    workspace: Workspace, own: Cohort, target: Target, request: Request
+) -> tuple[Cohort, pd.DataFrame]:
+    """The study's rows, then those of the files; and the files' metadata. They may share no patient or spectrum."""
     intake = gather(request.test, Layout(**request.layout or {}))
     if intake.failures:
         raise RamangraphError(str(intake.failures[0]))
@@ -63,7 +65,7 @@ def with_test_cohort(workspace: Workspace, own: Cohort, target: Target, request:
         np.append(own.labels.y, theirs.y),
         *(np.append(getattr(own.labels, n), getattr(theirs, n) + after) for n in ("patients", "units", "groups")),
     )
-    return Cohort(rows, labels, np.append(own.kept, np.ones(len(meta), bool)))
+    return Cohort(rows, labels, np.append(own.kept, np.ones(len(meta), bool))), meta
 
 
 def _scored(spectra: Spectra, target: Target, request: Request) -> Spectra:

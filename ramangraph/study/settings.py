@@ -3,22 +3,26 @@
 import uuid
 from dataclasses import fields
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 import tomlkit
 from cronsim import CronSim, CronSimError
+from filelock import FileLock
 from pydantic import Field, field_validator
 from tomlkit.exceptions import TOMLKitError
 
 from ramangraph.gds_jobs.jobs import JOBS
 from ramangraph.gds_jobs.settings import JobSettings
 from ramangraph.loaders.layout import Layout
+from ramangraph.loaders.references import read_blank
+from ramangraph.loaders.writing import replacing
 from ramangraph.ml.catalogue import Evaluation
+from ramangraph.spectra.core import Spectra
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.spectra.section import Section
-
-FILE = "study.toml"
+from ramangraph.study.settings_format import FILE, FORMAT, migrate
 
 RECIPES: dict[str, dict[str, Any]] = {
     # "A Graph Based Raman Spectral Processing Technique for Exosome Classification". Its lambda of 1e10 and
@@ -33,6 +37,7 @@ RECIPES: dict[str, dict[str, Any]] = {
             "smooth_window": 52.6,
             "smooth_order": 5,
             "scale": "snv",
+            "standard": None,
         },
         "quality": {"pagerank_cut": 0.964},
         "graph": {"fastrp_dimensions": 128},
@@ -55,6 +60,7 @@ RECIPES: dict[str, dict[str, Any]] = {
             "non_negative": True,
             "smooth_window": 0,
             "scale": "vector",
+            "standard": None,
         },
         "quality": {"segment": True, "iqr_share": 1, "pagerank_cut": 0},
         "evaluation": {"model": "apollo", "compare": (), "folds": 5},
@@ -93,6 +99,7 @@ class Schedule(Section):
 
 class Settings(JobSettings):
     id: str = ""
+    format: int = FORMAT
     evaluation: Evaluation = Evaluation()
     schedule: Schedule = Schedule()
     columns: dict[str, Literal["patient", "surface", "spectrum"]] = Field(default_factory=dict)
@@ -107,29 +114,45 @@ class Settings(JobSettings):
 
 def read_settings(folder: Path) -> Settings:
     """The folder's settings; the defaults if it has none yet."""
-    file = folder / FILE
     try:
-        return Settings().changed(**_document(file).unwrap())
+        given = _document(folder).unwrap()
+        if isinstance(cleaning := given.get("cleaning"), dict) and isinstance(cleaning.get("blank"), str):
+            file = (folder / cleaning["blank"]).resolve()
+            if not (file.is_file() and file.is_relative_to(folder.resolve())):
+                raise RamangraphError(
+                    f"The blank must be a file in the study's folder, so that backups hold it: {file}"
+                )
+            cleaning["blank"] = _blank(file, file.stat().st_mtime_ns)
+        return Settings().changed(**given)
     except (TOMLKitError, UnicodeError, RamangraphError) as error:
-        raise RamangraphError(f"{file}: {error}") from error
+        raise RamangraphError(f"{folder / FILE}: {error}") from error
+
+
+@lru_cache(1)
+def _blank(file: Path, modified: int) -> Spectra:
+    return read_blank(file)
 
 
 def create_settings(folder: Path) -> None:
     """Write every default, so that users see what they can change. A file that they prepared only gains an id."""
     if not read_settings(folder).id:
         folder.mkdir(parents=True, exist_ok=True)
-        defaults = {} if (folder / FILE).exists() else Settings().model_dump(mode="json")
-        update_settings(folder, **defaults | {"id": uuid.uuid4().hex})
+        with FileLock(folder / "schema.lock"):  # two first loads must agree on the id
+            if not read_settings(folder).id:
+                defaults = {} if (folder / FILE).exists() else Settings().plain()
+                defaults.get("evaluation", {}).pop("compare", None)  # so that it follows the release's default
+                update_settings(folder, **defaults | {"id": uuid.uuid4().hex})
 
 
 def update_settings(folder: Path, **entries: Any) -> None:
     """Replace some top-level entries, keeping the user's comments and the rest of the file."""
-    document = _document(folder / FILE)
+    document = _document(folder)
     document.update(entries)
-    draft = folder / f".{FILE}.new"
-    draft.write_text(tomlkit.dumps(document), encoding="utf-8")
-    draft.replace(folder / FILE)
+    with replacing(folder / FILE) as draft:
+        draft.write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
-def _document(file: Path) -> tomlkit.TOMLDocument:
-    return tomlkit.parse(file.read_text(encoding="utf-8-sig") if file.exists() else "")
+def _document(folder: Path) -> tomlkit.TOMLDocument:
+    file = folder / FILE
+    migrate(document := tomlkit.parse(file.read_text(encoding="utf-8-sig") if file.exists() else ""))
+    return document

@@ -41,6 +41,12 @@ def store(
     by_patient = sheet and "patient" in stated and not {*FILE_COLUMNS, *POSITION_COLUMNS} & set(sheet.columns)
     others = sorted(catalog.sources.keys() - {arrival.node["key"] for arrival in arrivals})
     corrections = []
+    gapped = [node["name"] for node in catalog.sources.values() if node.get("has_gaps")]
+    if sheet and sheet_only and gapped and set(POSITION_COLUMNS) & set(sheet.columns):
+        raise RamangraphError(
+            f"The sheet counts spectra by position, and the study holds only part of {listing(gapped)}. Load the "
+            "files again with the sheet."
+        )
     if sheet and (sheet_only or (by_patient and others)):
         try:
             sheeted = relabel(matcher.stored_sources(others), layout)

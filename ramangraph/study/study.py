@@ -1,18 +1,20 @@
 """A study: one folder with its settings, database, and report."""
 
 import json
-import logging
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial, wraps
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from ramangraph.cypher.database import user_query
+from ramangraph.cypher.database import Database, statement
+from ramangraph.cypher.library import resolved
 from ramangraph.loaders.layout import Layout, Paths, listed
 from ramangraph.server.local import Address
 from ramangraph.spectra.errors import RamangraphError
+from ramangraph.study.cluster import on_cluster
 from ramangraph.study.request import Request
 from ramangraph.study.session import Session
 
@@ -22,12 +24,25 @@ if TYPE_CHECKING:
     from ramangraph.gds_jobs.jobs import Job
     from ramangraph.gds_jobs.workspace import Workspace
     from ramangraph.spectra.calibration import Calibration
+    from ramangraph.study.cohorts.reader import Reader
+    from ramangraph.study.consent import Forgotten
     from ramangraph.study.loaded import Loaded
     from ramangraph.study.settings import Settings
 
 SMALL_STUDY = 20_000  # spectra; up to here, `analyze` runs every job
 
-log = logging.getLogger("ramangraph")
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _command(method: _Method) -> _Method:
+    """It runs on the cluster, if there is one, and is repeated after a passing fault."""
+
+    @wraps(method)
+    def command(study: "Study", /, *arguments: Any, **keywords: Any) -> Any:
+        with on_cluster(study._scheduler):
+            return study._session.retried(lambda: method(study, *arguments, **keywords))
+
+    return cast(_Method, command)
 
 
 class Study:
@@ -36,6 +51,8 @@ class Study:
     Args:
         folder: made by the first `load`.
         uri: a Neo4j of your own, in place of the local one. The NEO4J_* variables are read too.
+        database: its database, if not the default one.
+        scheduler: the address of a Dask scheduler, whose workers then do the heavy work.
         progress: called with a task's name, how much of it is done, and how much there is.
     """
 
@@ -44,11 +61,14 @@ class Study:
         folder: Path | str = "study",
         *,
         uri: str | None = None,
+        database: str | None = None,
+        scheduler: str | None = None,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> None:
         self.folder = Path(folder).absolute()
         self._progress = progress or (lambda task, done, total: None)
-        self._session, self._blocks = Session(self.folder, uri, self._progress), ExitStack()
+        self._session, self._blocks = Session(self.folder, uri, database, self._progress), ExitStack()
+        self._scheduler = scheduler
 
     def __enter__(self) -> Self:
         self._blocks.enter_context(self._session.held())
@@ -71,14 +91,15 @@ class Study:
     def demo(self, *, seed: int = 0, model: str | None = None) -> dict[str, Any]:
         """Simulate a cohort and analyze it."""
         from ramangraph.loaders.writing import write_spectra
-        from ramangraph.spectra.simulation import simulate_cohort
+        from ramangraph.spectra.simulation import DEMO_FILE, simulate_cohort
 
-        file = self.folder / "simulated-cohort.csv"
+        file = self.folder / DEMO_FILE
         if self.settings.id and not file.exists():
             raise RamangraphError(f"{self.folder} holds a real study. Give the demo another folder with --study.")
         write_spectra(simulate_cohort(), file)
         return self.analyze(file, target="diagnosis", seed=seed, model=model)
 
+    @_command
     def load(
         self,
         paths: Paths = (),
@@ -105,6 +126,7 @@ class Study:
             return Loaded.of(intake)
         return store_files(self._session, intake, options, levels or {})
 
+    @_command
     def analyze(
         self,
         paths: Paths,
@@ -132,6 +154,7 @@ class Study:
                 raise RamangraphError("None of the files was loaded, so no report was written.")
             return self._evaluate(replace(request, unread_files=len(loaded.failures)), every_job=True)
 
+    @_command
     def evaluate(self, target: str, *, test: Paths = (), **options: Any) -> dict[str, Any]:
         """Score the models on held-out patients, or on the separate cohort `test`, and write the report.
 
@@ -147,12 +170,15 @@ class Study:
             raise RamangraphError(f"--{min(layout)} describes the files of --test. To change the study, use load.")
         return self._evaluate(replace(request, test=files, layout=layout), every_job=False)
 
+    @_command
     def train(self, target: str, out: Path | str, **options: Any) -> dict[str, Any]:
         """Validate one model, fit it to every patient, and save it. Returns its validated score and findings."""
         from ramangraph.gds_jobs.jobs import JOBS
         from ramangraph.gds_jobs.runner import bring_up_to_date
         from ramangraph.loaders.writing import check_not_an_input
+        from ramangraph.study.consent import record_model
         from ramangraph.study.model_file import save_model
+        from ramangraph.study.targets import check_request
         from ramangraph.study.training import trained
 
         settings, request = self.settings, self._request(target, options)
@@ -160,11 +186,14 @@ class Study:
             raise TypeError(f"train() got an unexpected keyword argument {min(options)!r}")
         with self._workspace(settings) as workspace:
             check_not_an_input(Path(out), (source["path"] for source in workspace.catalog.sources.values()))
-            bring_up_to_date(workspace, [JOBS["quality"]])
-            saved = trained(workspace, settings, request)
-        save_model(saved, Path(out))
+            check_request(workspace.catalog.meta, request)
+            bring_up_to_date(workspace, [JOBS["profiles" if request.cohort else "quality"]])
+            saved, patients = trained(workspace, settings, request)
+            save_model(saved, Path(out))
+            record_model(workspace.database, self.folder, Path(out), saved.card["target"], patients)
         return saved.card
 
+    @_command
     def unmix(
         self,
         references: Paths = (),
@@ -191,6 +220,7 @@ class Study:
 
         return predict(model, paths, **options)
 
+    @_command
     def run(self, *jobs: str) -> list[str]:
         """Load what is new in the inbox, then run the stale ones of these jobs, or of all. Returns those that ran."""
         from ramangraph.gds_jobs.runner import bring_up_to_date
@@ -212,33 +242,102 @@ class Study:
             raise RamangraphError(problem)
         return ran
 
+    @_command
     def status(self) -> dict[str, Any]:
         """Counts, the columns' levels, and for each job why it is `stale` (or None) and its `last` run."""
-        from ramangraph.cypher.catalog import counts, read_catalog
-        from ramangraph.cypher.runs import Record
-        from ramangraph.gds_jobs.jobs import why_stale
-        from ramangraph.gds_jobs.workspace import Workspace
+        from ramangraph.cypher.runs import consistently
 
-        settings = self.settings
-        with self._session.reading() as database:
-            workspace = Workspace(database, read_catalog(database), settings, self._progress)
-            jobs = {
-                name: {"stale": why_stale(job, workspace), "last": workspace.records.get(name, Record()).last}
-                for name, job in (self._jobs(workspace) if len(workspace.catalog) else {}).items()
-            }
-            if "similarity" in workspace.records:
-                jobs["similarity"]["summary"] = workspace.records["similarity"].summary
-            if "inbox" in workspace.records:
-                jobs["inbox"] = {"stale": None, "last": workspace.records["inbox"].last}
-            return {**counts(database), "columns": workspace.catalog.levels, "jobs": jobs}
+        with self._session.reading(read_only=True) as database:
+            return consistently(database, partial(self._status, database))
 
-    def query(self, cypher: str, /, **parameters: Any) -> list[dict[str, Any]]:
-        """The rows of a Cypher query. It cannot write."""
-        with self._session.held():
-            return user_query(self._session.address(), cypher, parameters)
+    def query(self, cypher: str, /, *, write: bool = False, **parameters: Any) -> list[dict[str, Any]]:
+        """The rows of Cypher, or of one of the named queries. It can only read, unless `write`."""
 
+        def rows() -> list[dict[str, Any]]:
+            with self._session.writing() if write else self._session.reading(read_only=True) as database:
+                found = database.plain_rows(*resolved(cypher, parameters))
+                if write:
+                    database.run(statement("schema.update_study"), properties={})
+                return found
+
+        return rows() if write else self._session.retried(rows)
+
+    @_command
+    def cohort(self, *filters: str, save: str | None = None, out: Path | str | None = None) -> "pd.DataFrame":
+        """The patients who pass filters such as "age > 60", or those of a saved cohort. `attrs` holds the `cypher`."""
+        from ramangraph.loaders.writing import write_table
+
+        with self._fresh_reader() as reader:
+            table = reader.select(filters)
+            if save is not None:
+                reader.save(save, filters)
+        if out:
+            write_table(table, out)
+        return table.infer_objects()
+
+    @_command
+    def compare(
+        self, first: str | Sequence[str], second: str | Sequence[str] = (), *, band: float | None = None
+    ) -> dict[str, Any]:
+        """Two cohorts' characteristics, mean spectra and differing bands. By default the second is everybody else."""
+        with self._fresh_reader() as reader:
+            first, second = ([cohort] if isinstance(cohort, str) else cohort for cohort in (first, second))
+            return reader.compare(first, second, band)
+
+    def reader(self, seconds: float | None = None) -> "Reader":
+        """Saved cohorts and single patients, from the stored summaries as they are."""
+        from ramangraph.study.cohorts.reader import Reader
+
+        return Reader(self._session, seconds)
+
+    def figures(self, out: Path | str | None = None, *, formats: Sequence[str] = (), width: float = 85) -> list[Path]:
+        """Write the report's figures, `width` mm wide, with their numbers. It needs no database and no browser."""
+        from ramangraph.report.drawing import FORMATS, export_figures
+
+        folder, progress = self.report.parent, partial(self._progress, "Drawing figures")
+        return export_figures(folder, Path(out or folder / "figures"), formats or FORMATS, width, progress)
+
+    def preview(self, paths: Paths = (), *, out: Path | str | None = None, **layout: Any) -> Path:
+        """Draw a few of the files' spectra, or of the study's, as study.toml would clean them. Returns the page."""
+        from ramangraph.report.page import write_preview
+        from ramangraph.study import previews
+
+        settings, file = self.settings, Path(out or self.report.with_name("preview.html"))
+        if file.suffix.lower() != ".html":
+            raise RamangraphError(f"{file} must end in .html.")
+        if paths:
+            raw = previews.from_files(paths, Layout(**layout))
+        else:
+            with self._workspace(settings) as workspace:
+                raw = previews.from_study(workspace)
+        shown = settings.cleaning.plain() | {"blank": bool(settings.cleaning.blank)}
+        write_preview(file, [previews.cleaned_stages(*each, settings.cleaning) for each in raw], shown)
+        return file
+
+    @_command
+    def backup(self, file: Path | str) -> Path:
+        """Write the whole study as one file."""
+        from ramangraph.study.backups import backup
+
+        backup(self._session, Path(file))
+        return Path(file)
+
+    @_command
+    def restore(self, file: Path | str, *, yes: bool = False) -> Path | None:
+        """Make this folder the study of a backup. With `yes` an existing one is moved aside, and is returned."""
+        from ramangraph.study.backups import restore
+
+        return restore(self._session, Path(file), yes)
+
+    def forget(self, patient: str) -> "Forgotten":
+        """Remove a patient for good. The result says what was marked, and what could not be reached."""
+        from ramangraph.study.consent import forget
+
+        return forget(self._session, patient)
+
+    @_command
     def export(self, what: str, out: Path | str) -> list[Path]:
-        """Write `raw` or `cleaned` spectra, `peaks` or `features` as CSV or Parquet. Returns the files."""
+        """Write `raw` or `cleaned` spectra, `peaks`, `features` or `bands` as CSV or Parquet. Returns the files."""
         from ramangraph.gds_jobs.jobs import JOBS
         from ramangraph.gds_jobs.runner import bring_up_to_date
         from ramangraph.study.exporting import EXPORTS, export
@@ -249,6 +348,7 @@ class Study:
             bring_up_to_date(workspace, [JOBS[name] for name in EXPORTS[what]])
             return export(workspace, what, Path(out))
 
+    @_command
     def annotate(
         self, paths: Paths, column: str, *, labels: Mapping[str, str] | None = None, map_name: str | None = None
     ) -> dict[str, int]:
@@ -257,6 +357,7 @@ class Study:
 
         return annotate(self._session, [Path(path) for path in listed(paths)], column, labels or {}, map_name)
 
+    @_command
     def calibrate(self, path: Path | str, standard: str, *, date: str | None = None, **layout: Any) -> "Calibration":
         """Store an axis correction from a measured standard. The instrument and date default to the file's own."""
         from ramangraph.cypher.catalog import nodes
@@ -271,25 +372,49 @@ class Study:
 
     def serve(self, on_ready: Callable[[Address], None] = lambda address: None, stop: Event | None = None) -> None:
         """Keep the database and Neo4j Browser up, and run the schedule, until `stop` is set or on Ctrl-C."""
-        from ramangraph.study.schedule import keep_schedule
+        from ramangraph.study.schedule import serve
 
-        cron = self.settings.schedule.cron
-
-        def current_cron() -> Mapping[str, str]:
-            nonlocal cron
-            with suppress(RamangraphError):  # study.toml may be half edited
-                cron = self.settings.schedule.cron
-            return cron
-
-        def call(jobs: list[str]) -> None:
-            try:
-                log.info("Ran: %s", ", ".join(self.run(*jobs)) or "nothing was stale")
-            except Exception as error:  # its Run node has the error, and the next time may go better
-                log.error("%s", error)
-
+        _ = self.settings  # a bad schedule is refused before the server starts
         with self._session.held():
-            on_ready(self._session.address())
-            keep_schedule(current_cron, call, stop or Event())
+            on_ready(self.address())
+            serve(lambda: self.settings.schedule.cron, self.run, stop or Event())
+
+    def address(self) -> Address:
+        """The database's address and login, for a driver of your own. Call it inside `with Study(...)`."""
+        with self._session.held():
+            return self._session.retried(self._session.address)
+
+    def _status(self, database: Database) -> dict[str, Any]:
+        from ramangraph.cypher.catalog import counts, read_catalog
+        from ramangraph.cypher.runs import Record
+        from ramangraph.gds_jobs.jobs import why_stale
+        from ramangraph.gds_jobs.workspace import Workspace
+
+        workspace = Workspace(database, read_catalog(database), self.settings, self._progress)
+        jobs = {
+            name: {"stale": why_stale(job, workspace), "last": workspace.records.get(name, Record()).last}
+            for name, job in (self._jobs(workspace) if len(workspace.catalog) else {}).items()
+        }
+        if "similarity" in workspace.records and "similarity" in jobs:
+            jobs["similarity"]["summary"] = workspace.records["similarity"].summary
+        if "inbox" in workspace.records:
+            jobs["inbox"] = {"stale": None, "last": workspace.records["inbox"].last}
+        return {**counts(database), "columns": workspace.catalog.levels, "jobs": jobs}
+
+    def summarise(self) -> None:
+        """Bring the patients' stored summaries up to date."""
+        from ramangraph.gds_jobs.jobs import JOBS
+        from ramangraph.gds_jobs.runner import bring_up_to_date
+
+        with self._workspace(self.settings, may_be_empty=True) as workspace:
+            bring_up_to_date(workspace, [JOBS["profiles"]] if len(workspace.catalog) else [])
+
+    @contextmanager
+    def _fresh_reader(self) -> Iterator["Reader"]:
+        with self._session.held():
+            if (reader := self.reader()).is_stale():
+                self.summarise()
+            yield reader
 
     def _request(self, target: str, options: dict[str, Any]) -> Request:
         """Takes its own keywords out of `options`. Bad ones are refused here, before any work."""
@@ -306,7 +431,7 @@ class Study:
         with self._workspace(settings) as workspace:
             check_request(workspace.catalog.meta, request)
             known = self._jobs(workspace)
-            wanted = ["quality", *known.keys() & {"amounts"}]
+            wanted = ["quality", *known.keys() & {"amounts"}, *["profiles"] * bool(request.cohort)]
             every_job = every_job and not is_numeric(workspace.catalog.meta, request)  # its report shows no other
             wanted += ["heterogeneity"] * every_job
             if every_job and len(workspace.catalog) <= SMALL_STUDY:

@@ -1,21 +1,27 @@
 """Tables and curves about a validation, as plain values. None names a patient."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ramangraph.cypher.catalog import Catalog
+from ramangraph.ml.discriminants import Discriminant
 from ramangraph.ml.folds import Labels, assign_folds
-from ramangraph.ml.pipeline import Cohort
+from ramangraph.ml.pipeline import Cohort, Pipeline, Training
 from ramangraph.ml.scoring import mean_by
 from ramangraph.ml.segmentation import DOUBTFUL_BELOW
+from ramangraph.ml.threads import one_core
 from ramangraph.ml.validation import splits_of
 from ramangraph.spectra.arrays import Floats, rounded
 from ramangraph.spectra.axes import resample, span
+from ramangraph.spectra.own_bands import Definitions, areas, values_of
 from ramangraph.spectra.peaks import Bands
-from ramangraph.study.cohorts import Sample
 from ramangraph.study.molecules import Assignment, candidates
+from ramangraph.study.samples import Sample
 from ramangraph.study.settings import Settings
+
+_NOT_METHODS = ("id", "format", "schedule", "columns")
 
 
 def class_means(values: Floats, labels: Labels) -> Floats:
@@ -53,16 +59,39 @@ def confusion(pooled: Floats, units: Labels) -> list[list[int]]:
     return list(counts.tolist())
 
 
-def roc(pooled: Floats, units: Labels, classes: list[str]) -> list[dict[str, Any]]:
-    """Each class against the rest. Each patient counts the same."""
-    from sklearn.metrics import auc, roc_curve
+def discriminants(cohort: Cohort, training: Training) -> dict[str, Any]:
+    """PCA-LDA and PLS-DA fitted to all the training spectra, to show what they use."""
+    with one_core():
+        fitted = Pipeline(["pca_lda", "pls_da"], replace(cohort, corrupted={}), training).learners
+    return {
+        name: {"components": model.components, "loadings": rounded(model.loadings)}
+        | ({} if model.vip is None else {"vip": rounded(model.vip)})
+        for name, model in fitted.items()
+        if isinstance(model, Discriminant)
+    }
 
-    weights = 1 / np.bincount(units.patients)[units.patients]
-    curves = []
-    for number in np.unique(units.y):
-        false, true, _ = roc_curve(units.y == number, pooled[:, number], sample_weight=weights)
-        curves.append({"class": classes[number], "auc": auc(false, true), "fpr": rounded(false), "tpr": rounded(true)})
-    return curves
+
+def own_bands(cohort: Cohort, defined: Definitions, classes: list[str]) -> list[dict[str, Any]]:
+    """Each band's value per patient and class, and Welch's or the paired test of each class against the rest."""
+    from ramangraph.ml.biomarkers import contrast
+
+    if not defined:
+        return []
+    labels = cohort.labels.take(cohort.kept)
+    _, first, case = np.unique([labels.y, labels.patients], axis=1, return_index=True, return_inverse=True)
+    found = mean_by(areas(cohort.rows, defined)[cohort.kept].reshape(len(case), -1), case)
+    table = []
+    for name, column in zip(defined, values_of(found.reshape(len(first), -1, 2)).T, strict=True):
+        values, cases, groups = column[np.isfinite(column)], labels.take(first[np.isfinite(column)]), []
+        for number, label in enumerate(classes):
+            inside = cases.y == number
+            groups.append({"class": label, "patients": values[inside].tolist()})
+            if min(len(set(cases.groups[side])) for side in (inside, ~inside)) > 1:
+                effect, margin, p = (float(part[0]) for part in contrast(values[:, None], inside, cases.groups)[:3])
+                groups[-1] |= {"mean": float(values[inside].mean()), "deviation": float(values[inside].std(ddof=1))}
+                groups[-1] |= {"effect": effect, "interval": [effect - margin, effect + margin], "p": p}
+        table.append({"name": name, "classes": groups})
+    return table
 
 
 def bands(windows: Bands, support: Floats, cohort: Cohort, classes: list[str]) -> list[dict[str, Any]]:
@@ -123,5 +152,6 @@ def methods(axis: Floats, catalog: Catalog, settings: Settings) -> dict[str, Any
     return {
         "axis": {"low": float(axis[0]), "high": float(axis[-1]), "points": len(axis)},
         "calibrated_instruments": sorted({calibration.instrument for calibration in catalog.calibrations}),
-        "settings": settings.model_dump(mode="json", exclude={"id", "schedule", "columns"}),
+        "settings": {name: part for name, part in settings.plain().items() if name not in _NOT_METHODS}
+        | {"cleaning": settings.cleaning.plain() | {"blank": bool(settings.cleaning.blank)}},
     }

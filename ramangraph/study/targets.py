@@ -1,15 +1,17 @@
 """From a metadata column to classes or amounts that can be validated."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from ramangraph.cypher.catalog import Catalog, Level
+from ramangraph.cypher.catalog import Level
+from ramangraph.cypher.database import Database
+from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.loaders.contents import listing
 from ramangraph.loaders.intake import Intake
-from ramangraph.loaders.metadata import column_name, folded
+from ramangraph.loaders.metadata import column_name, folded, natural
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.study.planning import constant_level, texts
 from ramangraph.study.request import Request
@@ -17,6 +19,8 @@ from ramangraph.study.request import Request
 _AMOUNT_WORD = re.compile(
     r"conc|amount|dose|fraction|ppm|ppb|cfu|%|(?<![a-z])([munpμµ]m|[munpμµ]?(g|mol)[/_ ][dm]?l)(?![a-z])"
 )
+_USUAL_COVARIATE = re.compile(r"(age|sex|gender)($|[ _(\[])(?!.*as_written)")
+_CONTROL = re.compile(r"(?<![a-z])(healthy|controls?|ctrl|normal|benign|neg(ative)?|no[nt]?|false|hc)(?![a-z])|^0$")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Target:
     cases: str  # what is held out, in words
     group: pd.Series | None  # per spectrum, its value of --group
     values: pd.Series | None  # of a numeric target, whose classes are its low, middle and high values
+    within: pd.Series  # per spectrum, whether its patient is in the --cohort
+    positive: int | None  # of two classes, the one that a test is to detect
 
 
 def is_numeric(meta: pd.DataFrame, request: Request) -> bool:
@@ -65,8 +71,41 @@ def _checked_column(meta: pd.DataFrame, asked: str, use: str) -> str:
 def check_request(meta: pd.DataFrame, request: Request) -> None:
     if request.group and column_name(request.group) not in ("file", "patient"):
         _checked_column(meta, request.group, "group by")
-    if not is_numeric(meta, request):
-        checked_labels(meta, request)
+    covariates_of(meta, request)
+    if is_numeric(meta, request):
+        if option := request.first_given():
+            raise RamangraphError(f"{option} is for classes, and {request.target!r} holds numbers.")
+    elif checked_labels(meta, request).nunique() > 2 and not request.cohort:
+        _refuse_binary_options(request)
+
+
+def _refuse_binary_options(request: Request) -> None:
+    if option := request.first_given(two_classes=True):
+        raise RamangraphError(f"{option} needs two classes. Choose them with --positive or --classes.")
+
+
+def covariates_of(meta: pd.DataFrame, request: Request) -> list[str]:
+    target = column_name(request.target)
+    if not request.covariates:
+        usual = [name for name in meta if _USUAL_COVARIATE.match(name) and name != target]
+        return [name for name in usual if meta[name].nunique() > 1]
+    if [folded(name) for name in request.covariates] == ["none"]:
+        return []
+    if target in (names := [_checked_column(meta, name, "use as a covariate") for name in request.covariates]):
+        raise RamangraphError(f"The target {target!r} cannot be a covariate too.")
+    return list(dict.fromkeys(names))
+
+
+def _positive(classes: list[str], request: Request) -> int | None:
+    if len(classes) > 2:
+        _refuse_binary_options(request)
+        return None
+    if request.positive:
+        return [folded(name) for name in classes].index(folded(request.positive))
+    controls = [bool(_CONTROL.search(folded(name))) for name in classes]
+    if sum(controls) != 1 and (option := request.first_given(two_classes=True)):
+        raise RamangraphError(f"{option} needs to know the class to detect. Name it with --positive.")
+    return controls.index(False) if sum(controls) == 1 else None
 
 
 def compared(labels: pd.Series, request: Request) -> pd.Series:
@@ -108,18 +147,36 @@ def check_before_loading(intake: Intake, request: Request) -> None:
     check_request(meta.assign(patient=meta.get("patient", own_ids).fillna(own_ids)), request)
 
 
-def target_of(catalog: Catalog, request: Request) -> Target:
-    """Substrate has no class and no amount."""
+def members(database: Database, request: Request) -> list[str] | None:
+    """The patients of the --cohort, if there is one."""
+    from ramangraph.study.cohorts.selection import Patients
+
+    if not request.cohort:
+        return None
+    patients = Patients(database)
+    if any(patients.field(each.field).reader == "predicted" for each in patients.filters(request.cohort)):
+        raise RamangraphError("A cohort that is chosen by its predictions cannot be used to score them.")
+    if not (found := patients.select(request.cohort, ())["patient"].tolist()):
+        raise RamangraphError("The cohort has no patients.")
+    return list(found)
+
+
+def target_of(workspace: Workspace, request: Request) -> Target:
+    """Substrate, and patients outside the cohort, have no class and no amount."""
+    catalog, cohort, positive = workspace.catalog, members(workspace.database, request), None
     meta, rows, name, values = catalog.meta, catalog.rows, column_name(request.target), None
-    is_tissue = rows["reason"] != "substrate"
+    within = rows["patient"].notna() if cohort is None else rows["patient"].isin(cohort)
+    is_tissue = within & (rows["reason"] != "substrate")
     if is_numeric(meta, request):
         labels = texts(meta[name]).where(is_tissue)
+        is_numeric(meta[is_tissue], replace(request, numeric=True))  # a cohort may hold too few levels
         values, classes = pd.to_numeric(labels).astype(float), ["low", "middle", "high"]
         codes = ((values.rank(method="dense") - 1) * 3 // values.nunique()).fillna(-1).astype(np.int64)
     else:
         labels = checked_labels(meta[is_tissue], request).reindex(meta.index)
-        classes = sorted(labels.dropna().unique(), key=_natural)
+        classes = sorted(labels.dropna().unique(), key=natural)
         codes = pd.Series(pd.Index(classes).get_indexer(labels).astype(np.int64), meta.index)
+        positive = _positive(classes, request)
     group, cases = None, "independent spectra" if catalog.independent.all() else "patients"
     if request.group:
         column = column_name(request.group)
@@ -130,9 +187,4 @@ def target_of(catalog: Catalog, request: Request) -> Target:
                 "grouped."
             )
         cases = f"groups (by {column})" if catalog.independent.all() else cases
-    return Target(name, classes, constant_level(labels, rows), codes, cases, group, values)
-
-
-def _natural(label: str) -> list[object]:
-    """Sorts C2 before C10."""
-    return [int(part) if number % 2 else part for number, part in enumerate(re.split(r"(\d+)", label.casefold()))]
+    return Target(name, classes, constant_level(labels, rows), codes, cases, group, values, within, positive)

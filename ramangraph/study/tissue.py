@@ -77,10 +77,10 @@ def heterogeneity(validation: Validation, cluster: pd.Series, summary: dict[str,
 
 def write_keys(folder: Path, curves: dict[str, Any]) -> None:
     """The tables that name patients stand beside the report, so that the report itself can be shared."""
-    for name in ("maps.csv", "shares.csv", "predictions.csv"):
-        (folder / name).unlink(missing_ok=True)
-    if "predictions" in curves:
-        write_table(curves["predictions"], folder / "predictions.csv")
+    for name in ("maps", "shares", "predictions", "folds"):
+        (folder / f"{name}.csv").unlink(missing_ok=True)
+        if name in curves:
+            write_table(curves[name], folder / f"{name}.csv")
     if "pixels" in curves:
         write_table(curves["pixels"].drop_duplicates("map")[["map", "patient", "file"]], folder / "maps.csv")
         if "heterogeneity" in curves:

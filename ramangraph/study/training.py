@@ -6,6 +6,7 @@ from ramangraph.ml.pipeline import Pipeline
 from ramangraph.ml.regression import Regression
 from ramangraph.ml.threads import one_core
 from ramangraph.ml.trust import Familiarity, fit_sharpness
+from ramangraph.study.diagnostics import threshold_from
 from ramangraph.study.evaluation import Validation
 from ramangraph.study.model_file import SavedModel
 from ramangraph.study.quantifying import Quantification
@@ -14,7 +15,9 @@ from ramangraph.study.settings import Settings
 from ramangraph.study.targets import is_numeric
 
 
-def trained(workspace: Workspace, settings: Settings, request: Request) -> SavedModel:
+def trained(workspace: Workspace, settings: Settings, request: Request) -> tuple[SavedModel, list[str]]:
+    """Also gives the patients that it learnt from."""
+    threshold = None
     done: Validation | Quantification
     model: Pipeline | Regression
     if is_numeric(workspace.catalog.meta, request):
@@ -25,16 +28,18 @@ def trained(workspace: Workspace, settings: Settings, request: Request) -> Saved
         cohort, sharpness = done.cohort, fit_sharpness(done.held_out.clean[done.chosen], done.cohort.labels)
         with one_core():
             model = Pipeline([done.chosen], cohort, done.training)
+        vars(model).pop("rehearsal", None)  # it says something of each training patient
+        threshold = threshold_from(done, done.probabilities[done.chosen]) if request.wanted else None
     kept, card = cohort.take(cohort.kept), done.verdict()
     del card["audit"]
     with one_core():
         familiarity = Familiarity.fit(kept.rows, kept.labels)
-    return SavedModel(
+    saved = SavedModel(
         card,
         done.catalog.kind,
         cohort.rows.axis,
-        done.settings.cleaning.model_dump(mode="json"),
-        done.settings.peaks.model_dump(mode="json"),
+        done.settings.cleaning.plain(),
+        done.settings.peaks.plain(),
         done.settings.quality.segment,
         done.catalog.calibrations,
         model,
@@ -42,5 +47,7 @@ def trained(workspace: Workspace, settings: Settings, request: Request) -> Saved
         sharpness,
         windows(cohort.rows.axis, cohort.rows.corrected.mean(axis=0)),
         workspace.references if done.chosen in ("amounts", "unmixing") else None,
-        done.settings.unmixing.model_dump(mode="json"),
+        done.settings.unmixing.plain(),
+        threshold,
     )
+    return saved, done.sample.rows["patient"].unique().tolist()

@@ -119,3 +119,14 @@ def test_a_failed_or_altered_download_says_what_to_do_and_keeps_nothing(web, mon
     assert not list((folder / "cache").rglob("*.jar"))
     served.write_bytes(b"right")
     assert [jar.read_bytes() for jar in jars.fetch(lock=lock).rglob("*.jar")] == [b"right"]
+
+
+def test_the_jars_can_be_carried_to_a_machine_with_no_network(tmp_path, monkeypatch):
+    jars.pack(jars.fetch(), tmp_path / "jars.zip")
+    monkeypatch.setenv("RAMANGRAPH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(jars, "_download", None)
+    (tmp_path / "short.zip").write_bytes((tmp_path / "jars.zip").read_bytes()[:10_000])
+    with pytest.raises(RamangraphError, match="lacks a sound"):
+        jars.fetch(carried=tmp_path / "short.zip")
+    assert jars.fetch(carried=tmp_path / "jars.zip") == jars.fetch()
+    assert len(list((tmp_path / "cache").rglob("*.jar"))) == len(jars.LOCK.read_text().splitlines())

@@ -1,11 +1,12 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import tomlkit
 
 from ramangraph import Study
-from ramangraph.loaders.writing import write_spectra
+from ramangraph.loaders.writing import replacing, write_spectra
 from ramangraph.spectra.simulation import simulate_cohort
 
 QUICK = {"latents": {"steps": 30}, "clusters": {"sweeps": 30}, "evaluation": {"vae_steps": 30, "folds": 3}}
@@ -21,7 +22,8 @@ def configure(tmp_path):
         document = tomlkit.parse(file.read_text() if file.exists() else "")
         for name, values in sections.items():
             document.setdefault(name, {}).update(values)
-        file.write_text(tomlkit.dumps(document))
+        with replacing(file) as draft:
+            draft.write_text(tomlkit.dumps(document))
 
     return configure
 
@@ -71,3 +73,26 @@ def command(tmp_path):
         return done
 
     return command
+
+
+@pytest.fixture
+def clinic():
+    """Simulated patients with an age and a sex that have nothing to do with their diagnosis."""
+    spectra = simulate_cohort(48, 3, classes=2, effect=0.6)
+    rng = np.random.default_rng(0)
+    spectra.meta["age"] = rng.integers(35, 90, 48).repeat(3)
+    spectra.meta["sex"] = np.where(np.arange(48) // 4 % 3, "F", "M").repeat(3)
+    return spectra
+
+
+@pytest.fixture
+def contents():
+    """Every node and link of a study, in a form that does not depend on their ids."""
+
+    def contents(study):
+        nodes = "MATCH (n:!Backup) RETURN labels(n) AS labels, properties(n) AS n"
+        links = "MATCH (a)-[r]->(b) RETURN [a.name, a.key, type(r), b.name, b.key] AS labels, properties(r) AS n"
+        rows = [*study.query(nodes), *study.query(links)]
+        return sorted(repr((row["labels"], sorted(row["n"].items()))) for row in rows)
+
+    return contents

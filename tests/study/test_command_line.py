@@ -19,7 +19,7 @@ def test_real_files_to_a_report_and_a_queryable_graph(command, shared, configure
     line = [sys.executable, "-m", "ramangraph", "serve"]
     with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as serving:
         try:
-            assert serving.stdout.readline().startswith("Neo4j Browser: http://127.0.0.1:")
+            assert serving.stdout.readline().startswith("Open http://127.0.0.1:")
             jvm = psutil.Process(json.loads((tmp_path / "study/neo4j/running.json").read_text())["pid"])
             query = (
                 "MATCH (p:Patient)-->(:Surface)-->(s:Spectrum)-[:HAS_PEAK]->()-[:IN_BAND]->(b) WHERE b.pagerank > 0 "
@@ -57,3 +57,11 @@ def test_a_mistake_gets_one_line(command, tmp_path, arguments, cause):
     done = command(*arguments)
     assert done.returncode == 1 and cause in done.stderr and len(done.stderr.splitlines()) == 1
     assert not (tmp_path / "study").exists()
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "ramangraph", "--help"], capture_output=True, text=True
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "forget" in done.stdout and "typer" in imported and not imported & {"torch", "numba", "sklearn", "fastapi"}

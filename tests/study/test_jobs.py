@@ -10,7 +10,7 @@ from ramangraph import RamangraphError, Spectra, Study
 from ramangraph.cypher.results import Results
 from ramangraph.spectra.simulation import simulate_cohort
 
-ALL = ["quality", "peaks", "features", "latents", "similarity", "clusters", "heterogeneity", "molecules"]
+ALL = ["quality", "peaks", "features", "latents", "similarity", "clusters", "heterogeneity", "profiles", "molecules"]
 STORED = (
     "MATCH (s:Spectrum) RETURN s.name, s.quality, s.kept, s.reason",
     "MATCH (s:Spectrum)-[:HAS_PEAK]->(p) OPTIONAL MATCH (p)-[:IN_BAND]->(b) RETURN s.name, p.position, b.center",
@@ -47,7 +47,7 @@ def test_only_what_is_stale_is_run(study, cohort, save, configure, last_write):
     assert study.run() == ["clusters"]
     configure(peaks={"noise_multiple": 9})
     assert study.run("quality", "similarity") == []
-    assert study.run() == ["peaks", "features", "molecules"]
+    assert study.run() == ["peaks", "features", "profiles", "molecules"]
     assert study.query("MATCH (n:Band|Cluster) RETURN count(DISTINCT n.run) AS runs") == [{"runs": 2}]
 
 

@@ -25,4 +25,5 @@ RETURN node1 AS node, collect(node2) AS neighbours
 CALL gds.graph.drop($graph, false) YIELD graphName RETURN graphName
 
 // projections
-CALL gds.graph.list() YIELD graphName WHERE graphName STARTS WITH $prefix RETURN graphName
+CALL db.info() YIELD name
+CALL gds.graph.list() YIELD graphName, database WHERE database = name AND graphName STARTS WITH $prefix RETURN graphName

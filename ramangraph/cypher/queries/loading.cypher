@@ -33,7 +33,7 @@ DELETE link
 CALL () { MATCH (n:Surface) WHERE NOT (n)-[:STORED_IN]->() DETACH DELETE n }
 CALL () {
   MATCH (n:Patient) WHERE NOT (n)-[:HAS_SURFACE]->()
-  OPTIONAL MATCH (n)-[:EMBEDDED_AS]->(e) DETACH DELETE n, e
+  OPTIONAL MATCH (n)-[:EMBEDDED_AS|HAS_PROFILE]->(e) DETACH DELETE n, e
 }
 CALL () { MATCH (n:Instrument|Axis) WHERE NOT (n)--() DELETE n }
 
@@ -41,6 +41,7 @@ CALL () { MATCH (n:Instrument|Axis) WHERE NOT (n)--() DELETE n }
 MERGE (i:Instrument {name: $calibration.instrument})
 MERGE (i)-[:CALIBRATED_BY]->(c:Calibration {date: $calibration.date})
 SET c = $calibration, c.name = $calibration.standard + ' on ' + $calibration.date
+WITH c MATCH (s:Study) SET s.edits = s.edits + 1
 
 // replace_references
 CALL () { MATCH (old:Reference) DETACH DELETE old }

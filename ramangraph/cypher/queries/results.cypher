@@ -81,3 +81,8 @@ SET link = row[1], link.amount = row[2][i], link.se = row[3][i], link.ratio = ro
 // amounts
 MATCH (s:Spectrum)-[link:CONTAINS {run: $run}]->(r:Reference)
 RETURN r.name AS name, collect(s.key) AS keys, collect(properties(link)) AS links
+
+// link_profiles
+UNWIND $rows AS row
+MATCH (p:Patient {id: row[0]})
+CREATE (p)-[:HAS_PROFILE]->(s:Profile) SET s = row[1], s.run = $run

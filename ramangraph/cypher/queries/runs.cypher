@@ -27,3 +27,11 @@ MATCH (n:<label> {run: $id}) CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 200
 
 // emptied
 MATCH (r:Run {id: $id}) SET r.holds_results = false
+
+// history
+MATCH (r:Run) WITH r ORDER BY r.started DESC LIMIT $most
+RETURN r.job AS job, toString(r.started) AS started, r.status AS status, r.error AS error,
+       duration.inSeconds(r.started, r.finished).seconds AS seconds
+
+// current
+MATCH (s:Study) RETURN s.edits AS edits, COLLECT { MATCH (r:Run {current: true}) RETURN r.id ORDER BY r.id } AS runs

@@ -48,7 +48,7 @@ def unmix_all(
         "headline": f"{amounts['reliable'].sum()} of {len(amounts)} spectra are reliable: within {settings.error:g}% "
         f"with {settings.confidence:g}% confidence." + f" Not reliable: {failed}." * bool(failed),
         "names": references.names,
-        "settings": settings.model_dump(mode="json"),
+        "settings": settings.plain(),
         "spectra": len(amounts),
         "reliable": int(amounts["reliable"].sum()),
         "reasons": reasons,

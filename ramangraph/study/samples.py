@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ramangraph.gds_jobs import jobs
-from ramangraph.gds_jobs.quality import assess
+from ramangraph.gds_jobs.quality import assessed
 from ramangraph.gds_jobs.settings import JobSettings
-from ramangraph.gds_jobs.workspace import BATCH, Workspace
+from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.ml.catalogue import Evaluation
 from ramangraph.ml.folds import Labels, joined_groups, originals, sample_evenly
 from ramangraph.ml.pipeline import Cohort
@@ -41,10 +41,7 @@ def own_workspace(workspace: Workspace, settings: JobSettings) -> Workspace:
     catalog = replace(workspace.catalog, rows=workspace.rows.copy())
     own, job = Workspace(workspace.database, catalog, settings, workspace.progress), jobs.JOBS["quality"]
     assert isinstance(job, jobs.SurfaceJob)
-    rows = own.rows[own.rows["surface"].isin(set(jobs.stale_surfaces(job, own)))]
-    last = pd.Series(np.arange(len(rows)), rows.index).groupby(rows["surface"]).transform("last")
-    for _, batch in rows.groupby(last // BATCH):
-        assess(own, batch.index.to_numpy())
+    list(assessed(own, own.whole_surfaces(jobs.stale_surfaces(job, own))))
     return own
 
 

@@ -1,0 +1,1 @@
+"""Groups of patients: choosing them, comparing them, and looking at one."""
