@@ -1,5 +1,6 @@
 """The command line. Commands call `Study`, and print what it returns."""
 
+import logging
 import signal
 import sys
 from io import TextIOWrapper
@@ -15,6 +16,7 @@ def main() -> None:
     # A service manager's stop unwinds like Ctrl-C, so the database is closed properly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its errors are raised too, and explained
     try:
         app(prog_name="ramangraph")
     except (RamangraphError, OSError) as error:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from traceback import format_exception
 from typing import Any
 
 import neo4j
@@ -131,7 +132,7 @@ def _explained() -> Iterator[None]:
     except ConfigurationError as error:
         raise RamangraphError(f"Neo4j cannot be used with this address: {error}") from error
     except DriverError as error:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        if "SSLCertVerificationError" in "".join(format_exception(error)):
             raise RamangraphError(
                 "The server's certificate is not trusted. Name the file of its authority in SSL_CERT_FILE."
             ) from error

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from ramangraph.ml.folds import Labels
+from ramangraph.ml.folds import Labels, sample_evenly
 from ramangraph.spectra.arrays import Floats, Ints, compiled
+
+_ROWS_PER_TREE = 1000
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,24 @@ class Forest:
         from sklearn import config_context
         from sklearn.tree import ExtraTreeClassifier
 
+        # Replicates teach one tree little, so in a large cohort each gets its own even sample of every patient.
+        case = np.unique([labels.y, labels.patients], axis=1, return_inverse=True)[1]
+        each = np.bincount(case[sample_evenly(case, max(_ROWS_PER_TREE, 4 * (case.max() + 1)))])
+        share, drawn = (each / np.bincount(case))[case], int(each.sum())
         # Leaves of one spectrum would vote by head count and ignore the weights that balance classes and patients.
-        leaf = max(1, min(len(values) // 150, len(values) // (4 * len(np.unique(labels.y)))).bit_length())
-        rows, weights, chance = np.asfortranarray(values, np.float32), labels.weights(), np.random.RandomState(seed)
+        leaf = max(1, min(drawn // 150, drawn // (4 * len(np.unique(labels.y)))).bit_length())
+        rows, weights, chance = (
+            np.asfortranarray(values, np.float32),
+            labels.weights() / share,
+            np.random.RandomState(seed),
+        )
         # On a small cohort, ExtraTreesClassifier spends longer on checking and cloning than on growing.
-        tree = ExtraTreeClassifier(min_samples_leaf=leaf, random_state=chance)
+        tree, draws = ExtraTreeClassifier(min_samples_leaf=leaf, random_state=chance), np.random.default_rng(seed)
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            grown = [tree.fit(rows, labels.y, weights, check_input=False).tree_ for _ in range(trees)]
+            grown = [
+                tree.fit(rows, labels.y, weights * (draws.random(len(rows)) < share), check_input=False).tree_
+                for _ in range(trees)
+            ]
         return cls(
             tree.classes_,
             np.cumsum([0, *(tree.node_count for tree in grown[:-1])]),

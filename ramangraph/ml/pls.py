@@ -24,21 +24,23 @@ class PartialLeastSquares:
     @classmethod
     def fit(cls, values: Floats, targets: Floats, most: int, sample_weight: Floats) -> PartialLeastSquares:
         """`targets` is (rows, targets). Fewer than `most` components come back once nothing is left to explain."""
-        mean, offset = (np.average(table, axis=0, weights=sample_weight) for table in (values, targets))
+        mean, offset = (
+            (sample_weight / sample_weight.sum()).astype(table.dtype) @ table for table in (values, targets)
+        )
         root = np.sqrt(sample_weight / sample_weight.sum())[:, None]
-        centred = (values - mean) * root
-        cross = centred.T @ ((targets - offset) * root)
+        centred = (values - mean) * root.astype(values.dtype)
+        cross = (centred.T @ ((targets - offset) * root).astype(values.dtype)).astype(float)
         weights, rotations, loadings = np.zeros((3, most, values.shape[1]))
         responses, explained = np.zeros((most, targets.shape[1])), np.zeros(most)
-        count, least = 1, 1e-9 * np.linalg.norm(cross)
+        count, least = 1, max(1e-9, 100 * np.finfo(values.dtype).eps) * np.linalg.norm(cross)
         for number in range(most):
             direction = cross @ np.linalg.eigh(cross.T @ cross)[1][:, -1]
             if (length := np.linalg.norm(direction)) <= least:
                 break
             weights[number], count = direction / length, number + 1
             rotations[number] = weights[number] - (loadings @ weights[number]) @ rotations
-            scores = centred @ rotations[number]
-            size = scores @ scores
+            scores = centred @ rotations[number].astype(values.dtype)
+            size = float(scores @ scores)
             loadings[number], responses[number] = scores @ centred / size, rotations[number] @ cross / size
             explained[number] = size * responses[number] @ responses[number]
             cross -= size * np.outer(loadings[number], responses[number])

@@ -17,7 +17,7 @@ HOST = "127.0.0.1"
 def write_config(home: Path, jars: Path, bolt_port: int, http_port: int) -> None:
     browser_policy = (
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; font-src 'self' data:; "
-        f"connect-src 'self' ws://{HOST}:{bolt_port} http://{HOST}:*; frame-ancestors 'none'; form-action 'self'"
+        f"connect-src 'self' ws://{HOST}:{bolt_port} http://localhost:*; frame-ancestors 'none'; form-action 'self'"
     )
     settings = {
         "server.directories.plugins": (jars / "plugins").as_posix(),
@@ -34,7 +34,7 @@ def write_config(home: Path, jars: Path, bolt_port: int, http_port: int) -> None
         "dbms.security.auth_enabled": "true",
         "dbms.usage_report.enabled": "false",
         "client.allow_telemetry": "false",
-        "browser.remote_content_hostname_whitelist": HOST,
+        "browser.remote_content_hostname_whitelist": "localhost",  # for the guide; Browser plays none from a number
         "dbms.security.http_static_content_security_policy_header": browser_policy,
         # LOAD CSV would otherwise read any file, or send query results to any address.
         "dbms.security.allow_csv_import_from_file_urls": "false",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -15,12 +16,13 @@ from typing import Any
 
 import psutil
 
+from ramangraph.server.archive import DUMP, class_options
 from ramangraph.server.config import HOST, heap, write_config
 from ramangraph.server.java import find_java
 from ramangraph.spectra.errors import RamangraphError
 
 # Recovery after a crash in a large write can take minutes on a slow disk. Killing a slow stop loses nothing.
-_START_PATIENCE_S, _STOP_PATIENCE_S = 600, 120
+_START_PATIENCE_S, _STOP_PATIENCE_S = 600, 60
 _MAIN = "org.neo4j.server.CommunityEntryPoint"
 _NEARLY_FULL = 20 * 2**20
 _LOGS = ("console.log", "logs/neo4j.log")
@@ -44,7 +46,7 @@ def _process(home: Path, pid: int) -> psutil.Process | None:
     """The JVM of this folder. A process id alone may have been reused, or copied with the folder."""
     with suppress(psutil.Error, OSError):
         process = psutil.Process(pid)
-        if _MAIN in process.cmdline() and home.samefile(process.cwd()):
+        if {_MAIN, DUMP} & set(process.cmdline()) and home.samefile(process.cwd()):
             return process
     return None
 
@@ -65,7 +67,7 @@ def start(home: Path, fetch_jars: Callable[[], Path]) -> Running:
         stop(home)
         if _becomes_ready(home, server := _launch(home, java, jars)):
             return server
-        if not any("already in use" in _log(home, name) for name in _LOGS):
+        if not any("already in use" in _log(home, name)[-20_000:] for name in _LOGS):
             break
     logs = " or ".join(str(home / log) for log in _LOGS)
     raise RamangraphError(f"Neo4j did not start. {trouble(home) or f'Its reason is at the end of {logs}.'}")
@@ -85,7 +87,7 @@ def _launch(home: Path, java: str, jars: Path) -> Running:
         "-XX:+ExitOnOutOfMemoryError",
         "-Dfile.encoding=UTF-8",
         *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")),
-        *("-cp", os.pathsep.join(str(jars / part / "*") for part in ("lib", "plugins"))),
+        *class_options(home, java, jars),
         _MAIN,
         f"--home-dir={home}",
         f"--config-dir={home / 'conf'}",
@@ -105,7 +107,10 @@ def _launch(home: Path, java: str, jars: Path) -> Running:
 def _becomes_ready(home: Path, server: Running) -> bool:
     """The HTTP port is the last thing that Neo4j opens."""
     deadline = time.monotonic() + _START_PATIENCE_S
-    while (jvm := _process(home, server.pid)) and time.monotonic() < deadline:
+    child = _children.get(server.pid)  # for a moment after its launch, a process shows no command line
+    while (
+        jvm := child if child and child.poll() is None else _process(home, server.pid)
+    ) and time.monotonic() < deadline:
         with suppress(OSError, psutil.Error), socket.create_connection((HOST, server.http_port), timeout=1):
             if any(each.laddr.port == server.http_port for each in jvm.net_connections("tcp")):
                 return True
@@ -118,9 +123,9 @@ def stop(home: Path) -> None:
     (home / "running.json").unlink(missing_ok=True)  # first, so that nobody joins a server that is stopping
     javas = [each.pid for each in psutil.process_iter(["name"]) if (each.info["name"] or "").startswith("java")]
     for process in filter(None, (_process(home, pid) for pid in javas)):
-        deadline = time.monotonic() + _STOP_PATIENCE_S
+        deadline = time.monotonic() + _STOP_PATIENCE_S * (not _is_full(home))  # there it would wait for ever
         with suppress(psutil.NoSuchProcess):
-            process.terminate()
+            (process.kill if DUMP in process.cmdline() else process.terminate)()
             # A JVM that another command started is not ours to reap, so a zombie counts as gone.
             while process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
                 if time.monotonic() > deadline:
@@ -132,14 +137,18 @@ def stop(home: Path) -> None:
 
 def trouble(home: Path, *, is_short_of_memory: bool = False) -> str:
     """What is wrong with the server's machine, if that can be told, and what to do."""
-    console = _log(home, "console.log")
-    if is_short_of_memory or "OutOfMemoryError" in console or "heap" in console.lower():
+    console, since_start = _log(home, "console.log"), _log(home, "logs/debug.log").rpartition("System diagnostics")[2]
+    if is_short_of_memory or re.search(r"java.lang.OutOfMemoryError|small .*heap", console + since_start):
         return f"Its heap of {heap()} is too small. Set RAMANGRAPH_HEAP higher, as in RAMANGRAPH_HEAP=8g."
-    if shutil.disk_usage(home).free < _NEARLY_FULL:
+    if _is_full(home):
         return f"The disk of {home.parent} is full. Free some space, or move the study's folder."
     return ""
 
 
+def _is_full(home: Path) -> bool:
+    return shutil.disk_usage(home).free < _NEARLY_FULL
+
+
 def _log(home: Path, name: str) -> str:
     """Its end."""
-    return (home / name).read_text(errors="replace")[-20_000:] if (home / name).exists() else ""
+    return (home / name).read_text(errors="replace")[-200_000:] if (home / name).exists() else ""

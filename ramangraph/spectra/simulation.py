@@ -71,6 +71,15 @@ def simulate_cohort(
     return Spectra((1000 * values * rng.lognormal(0, 0.2, (n, 1))).astype(np.float32), axis, meta, kind="raman")
 
 
+def demo_cohort() -> Spectra:
+    """With an age and a sex that have nothing to do with the diagnosis."""
+    spectra, rng = simulate_cohort(72, 8), np.random.default_rng(0)
+    spectra.meta["age"], spectra.meta["sex"] = (
+        rng.choice(among, 72).repeat(8) for among in (range(40, 90), ["F", "M"])
+    )
+    return spectra
+
+
 def simulate_maps(
     patients: int = 12,
     side: int = 20,

@@ -126,7 +126,7 @@ def load_model(path: Path) -> SavedModel:
             if (version := int(header["ramangraph"])) > FORMAT:
                 raise RamangraphError(f"{path} was saved by a later release. Upgrade ramangraph.")
             model: SavedModel = rebuilt(json.loads(header["model"]))
-    except (SafetensorError, KeyError, ValueError) as error:
+    except (SafetensorError, KeyError, json.JSONDecodeError) as error:
         raise RamangraphError(f"{path} is not a ramangraph model, or it is damaged.") from error
     if version < 2:
         vars(model).update(references=None, unmixing={}, threshold=None)

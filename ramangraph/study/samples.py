@@ -41,7 +41,18 @@ def own_workspace(workspace: Workspace, settings: JobSettings) -> Workspace:
     catalog = replace(workspace.catalog, rows=workspace.rows.copy())
     own, job = Workspace(workspace.database, catalog, settings, workspace.progress), jobs.JOBS["quality"]
     assert isinstance(job, jobs.SurfaceJob)
-    list(assessed(own, own.whole_surfaces(jobs.stale_surfaces(job, own))))
+    stale, limits = jobs.stale_surfaces(job, own), settings.quality
+    if (
+        stale
+        and limits.iqr_share == 1
+        and not limits.pagerank_cut
+        and limits.segment == workspace.settings.quality.segment
+    ):
+        # No filter drops anything, and the stored segmentation does not depend on the cleaning.
+        own.rows["kept"] = own.rows["reason"] != "substrate"
+        own.rows.loc[own.rows["kept"], "reason"] = None
+    else:
+        list(assessed(own, own.whole_surfaces(stale)))
     return own
 
 

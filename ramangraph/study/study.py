@@ -91,12 +91,13 @@ class Study:
     def demo(self, *, seed: int = 0, model: str | None = None) -> dict[str, Any]:
         """Simulate a cohort and analyze it."""
         from ramangraph.loaders.writing import write_spectra
-        from ramangraph.spectra.simulation import DEMO_FILE, simulate_cohort
+        from ramangraph.spectra.simulation import DEMO_FILE, demo_cohort
 
         file = self.folder / DEMO_FILE
         if self.settings.id and not file.exists():
             raise RamangraphError(f"{self.folder} holds a real study. Give the demo another folder with --study.")
-        write_spectra(simulate_cohort(), file)
+        if not file.exists():
+            write_spectra(demo_cohort(), file)
         return self.analyze(file, target="diagnosis", seed=seed, model=model)
 
     @_command

@@ -26,7 +26,9 @@ _ROWS_SHOWN = 200
 
 
 def application(study: Study, reader: Reader, guard: Guard, guide: str) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(
+        openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False}
+    )  # addresses name patients
     app.middleware("http")(guard)
 
     @app.exception_handler(RamangraphError)

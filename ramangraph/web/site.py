@@ -58,7 +58,7 @@ class Site:
             self.origin = self._public or local[2 if ":" in self._host else 0]
             self.link = f"{self.origin}/?token={quote(self._token, safe='')}"
             guard = Guard(self._token, [self.origin, *local])
-            app = application(self._study, self._study.reader(self._seconds), guard, f"{local[0]}/guide")
+            app = application(self._study, self._study.reader(self._seconds), guard, f"{local[1]}/guide")
             # The access log would hold the token, and patients' ids.
             config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=5)
             server = uvicorn.Server(config)

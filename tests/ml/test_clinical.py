@@ -47,7 +47,7 @@ def test_repeats_of_a_patient_do_not_narrow_an_interval():
     rows = patients.repeat(patients + 1)
     repeated = clinical.accuracy(scores[rows] > 0, rows < 12, rows)["sensitivity"]
     wilson = stats.binomtest(int((scores[:12] > 0).sum()), 12).proportion_ci(method="wilson")
-    assert once["interval"] == pytest.approx(repeated["interval"]) == pytest.approx(wilson)
+    np.testing.assert_allclose([once["interval"], repeated["interval"]], [wilson, wilson], atol=1e-6)
 
 
 @pytest.mark.parametrize("wanted", ["sensitivity", "specificity"])

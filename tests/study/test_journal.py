@@ -75,8 +75,8 @@ def test_a_folds_threshold_ignores_its_held_out_patients(study, database, save, 
 
 
 def test_a_saved_model_keeps_its_threshold(study, save, tmp_path):
-    study.load(save(simulate_cohort(60, 2, classes=2, effect=0.08)))
-    new, shares = save(simulate_cohort(100, 2, classes=2, effect=0.08, seed=1), "new.csv"), []
+    study.load(save(simulate_cohort(200, 2, classes=2, effect=0.08)))
+    new, shares = save(simulate_cohort(300, 2, classes=2, effect=0.08, seed=1), "new.csv"), []
     for wanted in ({"sensitivity": 0.95}, {"specificity": 0.95}):
         study.train("diagnosis", tmp_path / "model", model="pls_da", **wanted)
         shares.append(

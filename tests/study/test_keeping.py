@@ -77,7 +77,9 @@ def test_a_restore_that_was_cut_short_is_refused_until_repeated(study, cohort, s
 
 def test_a_forgotten_patient_leaves_no_trace_in_the_folder(cohort, save, configure, tmp_path, command):
     cohort.meta["patient"] = cohort.meta["patient"].replace("SIM004", "Quixote")
-    cohort.meta["remark"] = np.where(cohort.meta["patient"] == "Quixote", "tilts at windmills", "none")
+    cohort.meta["remark"] = np.where(
+        cohort.meta["patient"] == "Quixote", "tilts at windmills, and takes them for giants; " * 3, "none"
+    )
     theirs = (cohort.meta["patient"] == "Quixote").to_numpy()
     own, shared = save(cohort[12:14], "inbox/Quixote.csv"), save(cohort[np.r_[:12, 14:72]], "inbox/all.csv")
     configure(schedule={"inbox": "../inbox", "settle_seconds": 0}, latents={"steps": 30}, evaluation={"folds": 2})

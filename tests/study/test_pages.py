@@ -196,8 +196,7 @@ def test_browser_plays_the_guide_and_runs_its_query(study, clinic, save, page, s
         page.get_by_test_id("password").fill(server.password)
         page.get_by_test_id("connect").click()
         page.get_by_text("You are connected").first.wait_for()
-        page.get_by_test_id("editor-Run").first.click()
-        page.get_by_text("Exploring a ramangraph study").wait_for()
+        page.get_by_text("Exploring a ramangraph study").first.wait_for()
         page.get_by_test_id("nextSlide").first.click()
         for start, outcome in ((":param", "Successfully set"), ("MATCH (p:Patient)", '"disease A"')):
             page.locator(".runnable", has_text=start).first.click()

@@ -89,7 +89,7 @@ class Compact(Autoencoder):
 
     @staticmethod
     def steps_for(rows: int) -> int:
-        return max(int(24 * rows**0.5), 200)
+        return min(max(int(24 * rows**0.5), 200), 1200)
 
     def read(self, batch: Batch, axis: Tensor) -> Tensor:
         return torch.cat([self.subspace.scores(batch), axis], 1)

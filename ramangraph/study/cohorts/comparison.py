@@ -87,7 +87,7 @@ def _characteristics(tables: list[pd.DataFrame], names: list[str], can_test: boo
     for name in names:
         sides = [table[name].dropna() for table in tables]
         distinct, p = pd.concat(sides).unique().tolist(), None
-        if not distinct or distinct == ["unknown"]:
+        if not distinct or (len(distinct) == 1 and not any(table[name].isna().any() for table in tables)):
             continue
         row: dict[str, Any] = {"name": name, "missing": [int(table[name].isna().sum()) for table in tables]}
         if are_numbers(distinct) and (len(distinct) > _MOST_LEVELS or name in ("age", "spectra", "quality")):

@@ -77,8 +77,7 @@ class Patients:
         if name in self.fields:
             return self.fields[name]
         point, axis = _POINT.fullmatch(name), self.axis
-        assert point
-        if not axis[0] - 1e-6 <= float(point[2]) <= axis[-1] + 1e-6:
+        if not point or not axis[0] - 1e-6 <= float(point[2]) <= axis[-1] + 1e-6:
             raise RamangraphError(f"The spectra cover {axis[0]:.0f} to {axis[-1]:.0f} cm-1, so there is no {name}.")
         return Field("point", "intensities" if point[1] == "band" else "peaks", float(point[2]))
 

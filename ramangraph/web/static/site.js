@@ -6,7 +6,7 @@ const fields = new Map(holder ? JSON.parse(holder.dataset.choices) : []);
 const span = holder && JSON.parse(holder.dataset.span);
 const editors = [...document.querySelectorAll(".editor")];
 
-const POINTS = {"band ": "height of a band", "peak ": "share of spectra with a peak"};
+const POINTS = {"band ": "band height", "peak ": "peak present"};
 const ORDERED = {">": "over", ">=": "at least", "<": "under", "<=": "at most", "=": "is", "!=": "is not"};
 const UNORDERED = {"=": "is", "!=": "is not"};
 const NOT_GIVEN = " ";
@@ -30,7 +30,7 @@ function fieldMenu() {
 
 function controls(name, shift = "", operator = "", value = "") {
   const isPoint = name in POINTS;
-  const field = isPoint ? {ordered: true, hint: name === "peak " ? "0 to 1" : ""} : fields.get(name);
+  const field = isPoint ? {ordered: true, hint: name === "peak " ? "share, 0 to 1" : ""} : fields.get(name);
   if (!field) return [];
   const operators = field.ordered || (operator && !(operator in UNORDERED)) ? ORDERED : UNORDERED;
   const test = element("select", "Condition", {className: "operator"}, ...options(Object.entries(operators)));
