@@ -8,7 +8,7 @@ demo: .venv/has-package
 	$(BIN)/ramangraph demo --study demo-study
 
 test: .venv/has-tools
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .

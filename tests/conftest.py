@@ -12,6 +12,9 @@ from ramangraph.server.local import local_server
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
+# The tests' servers are short-lived, and Java's optimising compiler would take a core from the tests.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

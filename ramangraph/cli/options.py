@@ -81,7 +81,15 @@ _STUDY = [
     _option("study", Path, Path("study"), "Study", metavar="DIR", help="The study's folder."),
     _option("uri", str, None, "Study", metavar="URI", help="A Neo4j of your own, in place of the local one."),
     _option("database", str, None, "Study", metavar="NAME", help="Its database, if not the default one."),
-    _option("scheduler", str, None, "Study", metavar="ADDRESS", help="A Dask scheduler, for the heavy work."),
+    _option(
+        "scheduler",
+        str,
+        None,
+        "Study",
+        metavar="ADDRESS",
+        envvar="RAMANGRAPH_SCHEDULER",
+        help="A Dask scheduler, for the heavy work.",
+    ),
 ]
 
 

@@ -110,6 +110,7 @@ def connect(address: Address, *, read_only: bool = False, seconds: float | None 
 
 _CAUSES = {
     "AccessMode": "Queries can only read, unless you add --write. To change metadata, load a corrected sheet.",
+    "DatabaseNotFound": "The server has no database of that name. Create it, or correct --database.",
     "TransactionTimedOutClientConfiguration": "The query passed its time limit, and was stopped.",
 }
 

@@ -147,7 +147,8 @@ def headline(results: dict[str, Any]) -> str:
     )
     for row in confounders(results["audit"])[:1]:
         sentence += (
-            f", but this score may be an artefact: the {row['column']} alone, with no spectrum, "
+            f", but this score may be an artefact: the {row['column']} alone"
+            f"{' (a trace of the instrument and its calibration)' * (row['column'] == 'axis')}, with no spectrum, "
             f"scores {row['alone']['balanced_accuracy']:.2f}"
         )
     adds = results.get("covariates", {}).get("spectra_add")

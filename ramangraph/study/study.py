@@ -67,15 +67,24 @@ class Study:
     ) -> None:
         self.folder = Path(folder).absolute()
         self._progress = progress or (lambda task, done, total: None)
-        self._session, self._blocks = Session(self.folder, uri, database, self._progress), ExitStack()
+        self._session, self._blocks = Session(self.folder, uri, database, self._progress), list[ExitStack]()
         self._scheduler = scheduler
 
-    def __enter__(self) -> Self:
-        self._blocks.enter_context(self._session.held())
+    def open(self) -> Self:
+        """Keep the database running, from its first use until `close`, as `with` does."""
+        self._blocks.append(block := ExitStack())
+        block.enter_context(self._session.held())
         return self
 
+    def close(self) -> None:
+        if self._blocks:
+            self._blocks.pop().close()
+
+    def __enter__(self) -> Self:
+        return self.open()
+
     def __exit__(self, *error: object) -> None:
-        self._blocks.close()
+        self.close()
 
     @property
     def settings(self) -> "Settings":

@@ -63,7 +63,7 @@ def test_a_named_database_over_tls_that_goes_away_in_mid_job(own_server, cohort,
         Study(tmp_path / "study", uri=uri).load(file)
 
     own_server()
-    with pytest.raises(RamangraphError, match="does not exist"):
+    with pytest.raises(RamangraphError, match="no database of that name"):
         Study(tmp_path / "study", uri=uri, database="other").load(file)
     said, restart = [], Thread(target=own_server)
 
