@@ -44,7 +44,7 @@ def cohort(
         if listed or delete:
             (printing.as_json if as_json else printing.saved)(study.reader().saved())
             return
-        table = study.cohort(*filters or (), save=save, out=out)
+        table = study.cohort(*filters or (), save=save, out=out, yes=yes)
         if cypher:
             say(table.attrs["cypher"])
         elif against or band:

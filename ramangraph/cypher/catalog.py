@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ramangraph.cypher.database import KEYS, Database, Row, statement
+from ramangraph.cypher.database import Database, Row, statement
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.calibration import Calibration
 from ramangraph.spectra.core import Kind, maps_in
@@ -77,21 +77,18 @@ def read_catalog(database: Database, patient: str | None = None) -> Catalog:
     blocks = database.run(statement("catalog.blocks", of="{id: $patient}" if patient else ""), patient=patient)
 
     def by_key(label: str) -> dict[Any, Row]:
-        if patient is None:
-            return {node[KEYS[label]]: node for node in nodes(database, label)}
-        keys = (
-            [block["block"] + number for block in blocks for number in range(len(block["digests"]) // 8)]
-            if label == "Spectrum"
-            else list({block[label.lower()] for block in blocks})
-        )
+        keys = list({block[label.lower()] for block in blocks})
         return {row["key"]: row["node"] for row in database.run(statement("catalog.by_key", label), keys=keys)}
 
-    found = {label.lower(): by_key(label) for label in ("Patient", "Surface", "Spectrum", "Source", "Axis")}
-    rows = _spectrum_rows(blocks, found["spectrum"])
-    holders = {level: [found[level][key] for key in rows[level].tolist()] for level in LEVELS}
+    found = {label.lower(): by_key(label) for label in ("Patient", "Surface", "Source", "Axis")}
+    rows, spectra = _spectrum_rows(database, blocks, [property_name(n) for n, at in levels.items() if at == "spectrum"])
+    codes = {level: pd.factorize(rows[level]) for level in ("patient", "surface")}
 
     def column(level: Level, name: str) -> Any:
-        return pd.Series([node.get(name) for node in holders[level]], dtype=object)
+        if level == "spectrum":
+            return spectra[name]
+        values = pd.Series([found[level][key].get(name) for key in codes[level][1].tolist()], dtype=object)
+        return pd.Series(values.to_numpy()[codes[level][0]], dtype=object)
 
     rows["quality"] = column("spectrum", "quality").astype(float)
     rows["kept"] = column("spectrum", "kept").ne(False)
@@ -118,16 +115,21 @@ def read_catalog(database: Database, patient: str | None = None) -> Catalog:
     )
 
 
-def _spectrum_rows(blocks: list[Row], spectra: dict[int, Row]) -> pd.DataFrame:
-    blocks.sort(key=lambda block: (block["file"], block["source"], spectra[block["block"]]["row"]))
+def _spectrum_rows(database: Database, blocks: list[Row], columns: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The catalog's rows, and the spectra's own properties in the same order."""
+    names = ["row", "quality", "kept", "reason", *columns]
+    spans = [[block["block"], len(block["digests"]) // 8] for block in blocks]
+    values = {row["block"]: row["rows"] for row in database.run(statement("catalog.spectra"), spans=spans, names=names)}
+    blocks.sort(key=lambda block: (block["file"], block["source"], values[block["block"]][0][0]))
+    spectra = pd.DataFrame([row for block in blocks for row in values[block["block"]]], columns=names, dtype=object)
     sizes = np.array([len(block["digests"]) // 8 for block in blocks], int)
     rows = pd.DataFrame(blocks, columns=["block", "surface", "patient", "source", "axis", "file", "instrument"])
     rows = rows.astype(dict.fromkeys(("block", "surface", "source", "axis"), np.int64))
     rows = rows.loc[rows.index.repeat(sizes)].reset_index(drop=True)
     rows["spectrum"] = rows["block"] + np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    rows["row"] = np.array([spectra[key]["row"] for key in rows["spectrum"].tolist()], int)
+    rows["row"] = spectra["row"].astype(int)
     rows["digest"] = np.frombuffer(b"".join(block["digests"] for block in blocks), "<i8")
-    return rows
+    return rows, spectra
 
 
 def read_intensities(
@@ -153,3 +155,8 @@ def read_intensities(
 
 def counts(database: Database) -> dict[str, int]:
     return database.run(statement("catalog.counts"))[0]
+
+
+def files_read(database: Database) -> list[str]:
+    """The paths of the study's files and sheets, which no output may replace."""
+    return [row["path"] for row in database.run(statement("catalog.files_read"))]

@@ -32,7 +32,7 @@ class PartialLeastSquares:
         cross = (centred.T @ ((targets - offset) * root).astype(values.dtype)).astype(float)
         weights, rotations, loadings = np.zeros((3, most, values.shape[1]))
         responses, explained = np.zeros((most, targets.shape[1])), np.zeros(most)
-        count, least = 1, max(1e-9, 100 * np.finfo(values.dtype).eps) * np.linalg.norm(cross)
+        count, least = 1, max(1e-9, 100 * float(np.finfo(values.dtype).eps)) * np.linalg.norm(cross)
         for number in range(most):
             direction = cross @ np.linalg.eigh(cross.T @ cross)[1][:, -1]
             if (length := np.linalg.norm(direction)) <= least:

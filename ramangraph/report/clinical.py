@@ -50,7 +50,7 @@ def flow(steps: list[Figure]) -> Figure:
     lines = []
     for place, (before, step) in enumerate(pairwise(steps)):
         lines.append(line_of([1, 1], [-place, -place - 1], color=GREY))
-        if step["reason"] and step["spectra"] < before["spectra"]:
+        if step["reason"]:
             lost = (before[name] - step[name] for name in ("patients", "spectra"))
             boxes.append(box(3, -place - 0.5, step["reason"], next(lost), next(lost), GREY))
             lines.append(line_of([1, 3], [-place - 0.5] * 2, color=GREY))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from html import unescape
 from itertools import cycle
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import matplotlib
@@ -20,10 +21,9 @@ from PIL import Image
 
 from ramangraph.loaders.writing import replacing, write_table
 from ramangraph.report.marks import COLOURS, Figure
-from ramangraph.report.page import FIGURES, TABLES
+from ramangraph.report.page import CAPTIONS, FIGURES, FORMATS, TABLES
 from ramangraph.spectra.errors import RamangraphError
 
-FORMATS = ("svg", "pdf", "png")
 _DPI, _MM_PER_INCH = 600, 25.4
 _STYLE: dict[Any, Any] = {
     "font.size": 7,
@@ -61,7 +61,7 @@ def export_figures(
             files.append(out / f"{name}.csv")
             write_table(numbers_of(figure), files[-1])
             progress(done, len(drawn))
-    files.append(out / "captions.csv")
+    files.append(out / CAPTIONS)
     write_table(
         pd.DataFrame({"figure": list(drawn), "caption": [each["caption"] for each in drawn.values()]}), files[-1]
     )
@@ -175,11 +175,12 @@ def _set_axis(axes: Any, side: str, given: Figure) -> None:
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter("")
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if "dtick" in given else (1,)))
+    axis.label.set_wrap(side == "x")
     limits = given.get("range") or getattr(axes, f"get_{side}lim")()
     if "tickvals" in given:
         is_crowded = side == "x" and sum(map(len, given["ticktext"])) > 40
         slant = {"rotation": 40, "ha": "right"} if is_crowded else {}
-        axis.set_ticks(given["tickvals"], list(map(_text, given["ticktext"])), **slant)
+        axis.set_ticks(given["tickvals"], [fill(_text(label), 28) for label in given["ticktext"]], **slant)
     axes.set(**{f"{side}lim": limits[::-1] if given.get("autorange") == "reversed" else limits})
     if given.get("showticklabels") is False:
         axis.set_ticks([])

@@ -57,7 +57,7 @@ def confusion(counts: list[list[int]], classes: list[str]) -> Figure:
 def roc(curves: list[Figure]) -> Figure:
     lines = [line_of(curve["fpr"], curve["tpr"], f"{curve['class']}: AUC {curve['auc']:.2f}") for curve in curves]
     chance = {**line_of([0, 1], [0, 1], color=GREY, dash="dash"), "showlegend": False}
-    return figure_of([*lines, chance], "1 - specificity", "Sensitivity", 380)
+    return figure_of([*lines, chance], "1 - specificity", "Sensitivity", 380, showlegend=True)
 
 
 def comparison(results: Figure) -> Figure:

@@ -3,7 +3,6 @@
 import json
 import re
 import secrets
-import shutil
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from ramangraph.loaders.writing import replacing
 from ramangraph.report import amounts, clinical, figures, maps, marks
 
 FIGURES, RESULTS, REPORT = "figures.json", "results.json", "report.html"
+CAPTIONS, FORMATS = "captions.csv", ("svg", "pdf", "png")  # of exported figures
 TABLES = ("predictions.csv", "folds.csv", "maps.csv", "shares.csv")  # these name patients
 
 
@@ -36,9 +36,8 @@ def write_preview(file: Path, spectra: list[dict[str, Any]], cleaning: dict[str,
 
 def withdraw_report(folder: Path, finding: dict[str, str]) -> bool:
     """Keep the scores under a notice, and delete all that shows single patients. False if there is no report."""
-    for name in (FIGURES, *TABLES, "amounts.html", "preview.html"):
+    for name in (FIGURES, *TABLES, "amounts.html"):
         (folder / name).unlink(missing_ok=True)
-    shutil.rmtree(folder / "figures", ignore_errors=True)
     if not (folder / RESULTS).exists():
         (folder / REPORT).unlink(missing_ok=True)
         return False
@@ -47,6 +46,18 @@ def withdraw_report(folder: Path, finding: dict[str, str]) -> bool:
     results["findings"] = [finding, *(other for other in results["findings"] if other != finding)]
     _write(folder, {RESULTS: json.dumps(results, indent=1), REPORT: _rendered("withdrawn.html", results, {})[0]})
     return True
+
+
+def delete_exports(folder: Path) -> None:
+    """The previews and exported figures anywhere under a folder."""
+    for page in list(folder.rglob("*.html")):
+        if b"<title>Preview of the cleaning</title>" in page.read_bytes()[:1000]:
+            page.unlink()
+    for captions in list(folder.rglob(CAPTIONS)):
+        names = {line.split(",")[0].strip('"') for line in captions.read_text(encoding="utf-8").splitlines()[1:]}
+        for file in list(captions.parent.iterdir()):
+            if file.name in (*TABLES, CAPTIONS) or (file.stem in names and file.suffix[1:] in (*FORMATS, "csv")):
+                file.unlink()
 
 
 def environment(*packages: str) -> Environment:

@@ -19,11 +19,13 @@ _SHIFTS = re.compile(r"(\d+(?:\.\d+)?)(?:\s*-\s*(\d+(?:\.\d+)?))?")
 def ranges(bands: Definitions) -> dict[str, list[Range]]:
     """One range for an area, and two for a ratio."""
 
+    by_name = {name.casefold(): given for name, given in bands.items()}
+
     def one(name: str, term: Range | float | str) -> Range:
         if isinstance(term, str):
             if shifts := _SHIFTS.fullmatch(term := term.strip()):
                 return one(name, (float(shifts[1]), float(shifts[2])) if shifts[2] else float(shifts[1]))
-            if isinstance(named := bands.get(term, ""), str) and not _SHIFTS.fullmatch(named):
+            if isinstance(named := by_name.get(term.casefold(), ""), str) and not _SHIFTS.fullmatch(named):
                 raise RamangraphError(f"The band {name!r} uses {term!r}, which is no shift, range or named area.")
             return one(name, named)
         low, high = sorted(term) if isinstance(term, tuple) else (term - REACH, term + REACH)
@@ -45,7 +47,7 @@ def areas(rows: Prepared, bands: Definitions) -> Floats:
         for side, (low, high) in enumerate(terms):
             if low < axis[0] or high > axis[-1]:
                 raise RamangraphError(
-                    f"The band {name!r} needs {low:g} to {high:g} cm-1, and the cleaned spectra cover "
+                    f"In study.toml, the band {name!r} needs {low:g} to {high:g} cm-1, and the cleaned spectra cover "
                     f"{axis[0]:.0f} to {axis[-1]:.0f}."
                 )
             widths = np.diff(np.clip(edges, low, high))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ramangraph.cypher.catalog import files_read
 from ramangraph.cypher.references import reference_nodes, references_of, replace_references
 from ramangraph.cypher.results import Results
 from ramangraph.gds_jobs.jobs import StudyJob, why_stale
@@ -43,9 +44,7 @@ def unmix_study(
         Design(references, axis, settings)
     if out:
         check_table_name(out)
-        check_not_an_input(
-            out, [*files[0], *files[1], *files[2], *(source["path"] for source in catalog.sources.values())]
-        )
+        check_not_an_input(out, [*files[0], *files[1], *files[2], *files_read(workspace.database)])
 
     if nodes != catalog.references:
         replace_references(workspace.database, nodes)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ramangraph.cypher.catalog import Catalog, nodes, read_intensities
+from ramangraph.cypher.catalog import Catalog, read_intensities
 from ramangraph.cypher.database import Database
 from ramangraph.loaders.contents import listing
 from ramangraph.loaders.intake import Source
@@ -51,6 +51,7 @@ class Matcher:
 
     database: Database
     catalog: Catalog
+    withdrawn: Collection[int]
     unchanged: list[str] = field(default_factory=list)
     duplicates: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -68,8 +69,6 @@ class Matcher:
         for file, _, number in (patient.rpartition("#") for patient in set(self._patients)):
             if number.isdecimal():
                 self._numbered[file] = max(self._numbered[file], int(number))
-        withdrawn = b"".join(node["digests"] for node in nodes(self.database, "Withdrawal"))
-        self._withdrawn = set(np.frombuffer(withdrawn, "<i8").tolist())
         self._taken: set[int] = set()
         self._paths = {node["path"] for node in self.catalog.sources.values()}
 
@@ -169,7 +168,7 @@ class Matcher:
         wanted, left_out, kept, withdrawn = [], list[str](), list[str](), 0
         for row, (digest, patient) in enumerate(zip(digests.tolist(), patients, strict=True)):
             if before[row] < 0:
-                if digest in self._withdrawn:
+                if digest in self.withdrawn:
                     withdrawn += 1
                     continue
                 holders = self._holders[digest]

@@ -16,6 +16,7 @@ from ramangraph.loaders.writing import replacing
 from ramangraph.server.local import Address, alone, local_server
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.study.session import OWN_SERVER, Session
+from ramangraph.study.withdrawals import add_withdrawn, withdrawn
 
 FORMAT = 1
 _MANIFEST, _GRAPH, _FOLDER = "ramangraph-backup.json", "graph.msgpack", "study/"
@@ -54,9 +55,10 @@ def restore(session: Session, file: Path, replace: bool) -> Path | None:
     """The study is built beside its folder and then moved there. Returns where the old folder went, if any."""
     folder, own = session.folder.resolve(), session.own_server()
     draft = folder.with_name(f".{folder.name}.restoring")
+    aside = folder.with_name(f"{folder.name}-replaced-{datetime.now():%Y%m%d-%H%M%S}") if holds_files(folder) else None
     try:
         with _opened(file) as archive:
-            if holds_files(folder) and not replace:
+            if aside and not replace:
                 raise RamangraphError(f"{folder} is not empty. Name another --study, or add --yes to replace it.")
             session.let_go()
             with alone(session.home, 0) if session.home.exists() else nullcontext():
@@ -64,27 +66,34 @@ def restore(session: Session, file: Path, replace: bool) -> Path | None:
                     _check_target(own, replace)
                 shutil.rmtree(draft, ignore_errors=True)
                 archive.extractall(draft, [name for name in archive.namelist() if name.startswith(_FOLDER)])
-                _refill(session, archive, own, draft / _FOLDER)
-        aside = folder.with_name(f"{folder.name}-replaced-{datetime.now():%Y%m%d-%H%M%S}")
-        if is_taken := holds_files(folder):
+                _refill(session, archive, own, draft / _FOLDER, [file.resolve(), *filter(None, [aside])])
+        since = withdrawn(folder) - withdrawn(draft / _FOLDER)
+        add_withdrawn(draft / _FOLDER, since)
+        if aside:
             folder.rename(aside)
         elif folder.exists():
             folder.rmdir()
         (draft / _FOLDER).rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-    return aside if is_taken else None
+    if since:
+        from ramangraph.study.consent import forget_again
+
+        forget_again(session)
+    return aside
 
 
 def holds_files(folder: Path) -> bool:
     return folder.exists() and any(folder.iterdir())
 
 
-def _refill(session: Session, archive: ZipFile, own: Address | None, folder: Path) -> None:
+def _refill(session: Session, archive: ZipFile, own: Address | None, folder: Path, copies: list[Path]) -> None:
     size = archive.getinfo(_GRAPH).file_size
     server = nullcontext(own) if own else local_server(folder / "neo4j")
     with server as address, connect(address) as database, archive.open(_GRAPH) as stream:
         copying.refill(database, stream, lambda done: session.progress("Restoring", done, size))
+        for copy in copies:
+            database.run(statement("consent.record_backup"), path=str(copy))
     if own:
         session.remember(own, folder)
 

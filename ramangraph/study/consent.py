@@ -17,12 +17,13 @@ from ramangraph.cypher.database import Database, Row, connect, statement
 from ramangraph.loaders import read
 from ramangraph.loaders.metadata import folded
 from ramangraph.loaders.writing import replacing, write_spectra
-from ramangraph.report.page import withdraw_report
+from ramangraph.report.page import REPORT, RESULTS, delete_exports, withdraw_report
 from ramangraph.server.local import alone, fresh_copy
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.spectra.simulation import DEMO_FILE
+from ramangraph.study import withdrawals
 from ramangraph.study.model_file import load_model, save_model
-from ramangraph.study.session import Session
+from ramangraph.study.session import OWN_SERVER, Session
 
 WITHDRAWN = {
     "kind": "withdrawn",
@@ -63,15 +64,17 @@ def forget(session: Session, patient: str) -> Forgotten:
         session.address()
         with alone(session.home, 1) if is_local else nullcontext(), session.writing() as database:
             ids = [node["id"] for node in nodes(database, "Patient") if folded(node["id"]) == folded(patient)]
-            if not ids and all(node["purged"] for node in nodes(database, "Withdrawal")):
+            if not ids and not nodes(database, "Study")[0].get("awaits_purge"):
                 raise RamangraphError(f"There is no patient {patient!r} in this study.")
             if ids:
                 catalog = read_catalog(database, ids[0])
                 done.spectra = len(catalog)
                 done.unreached += [f"The original file {node['path']}" for node in catalog.sources.values()]
+                withdrawals.add_withdrawn(session.folder, catalog.rows["digest"].tolist())
                 _from_files(database, session.folder, ids[0], done)
                 _from_graph(database, catalog, ids[0])
             done.unreached += [f"The backup {node['name']}" for node in nodes(database, "Backup")]
+            done.unreached += [f"The sheet {node['path']}" for node in nodes(database, "Sheet")]
             if is_local:
                 _purge(session, database)
             else:
@@ -82,8 +85,27 @@ def forget(session: Session, patient: str) -> Forgotten:
                 )
         if is_local:
             session.let_go()
-    done.unreached.append("Your sheets, exports and downloads, and any other copy of the study, a model or a report")
+    done.unreached += [f"Your file {file}" for file in _users_files(session.folder)]
+    done.unreached.append("Exports and downloads, and any other copy of the study, a model or a report")
     return done
+
+
+def _users_files(folder: Path) -> list[Path]:
+    ours = ("neo4j", "models", "study.toml", "assignments.csv", OWN_SERVER, DEMO_FILE, withdrawals.FILE)
+    files = (file for file in folder.rglob("*") if file.is_file() and file.suffix != ".lock")
+    report = [folder / "report" / name for name in (REPORT, RESULTS)]
+    return sorted(file for file in files if file.relative_to(folder).parts[0] not in ours and file not in report)
+
+
+def forget_again(session: Session) -> None:
+    """After a restore, remove the patients who have withdrawn since the backup."""
+    with session.held():
+        with session.reading() as database:
+            rows = read_catalog(database).rows
+        is_gone = rows["digest"].isin(withdrawals.withdrawn(session.folder)).groupby(rows["patient"]).all()
+        for patient in is_gone.index[is_gone]:
+            session.progress("Forgetting a patient who has withdrawn since the backup", 0, 1)
+            forget(session, patient)
 
 
 def _from_files(database: Database, folder: Path, patient: str, done: Forgotten) -> None:
@@ -91,6 +113,7 @@ def _from_files(database: Database, folder: Path, patient: str, done: Forgotten)
         _mark_model(folder, row["model"], done)
     if withdraw_report(folder / "report", WITHDRAWN):
         done.marked.append(folder / "report" / "report.html")
+    delete_exports(folder)
     for draft in folder.rglob(".*.part"):
         draft.unlink()
     if (demo := folder / DEMO_FILE).exists():
@@ -137,8 +160,7 @@ def _from_graph(database: Database, catalog: Catalog, patient: str) -> None:
             database.run(statement("consent.mark_report"), settings=json.dumps(settings))
         loading.delete_blocks(database, catalog.rows)
         loading.delete_emptied(database)
-        digests = catalog.rows["digest"].to_numpy("<i8").tobytes()
-        database.run(statement("consent.withdraw"), sources=list(catalog.sources), digests=digests)
+        database.run(statement("consent.withdraw"), sources=list(catalog.sources))
 
 
 def _purge(session: Session, database: Database) -> None:

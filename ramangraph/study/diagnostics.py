@@ -124,8 +124,9 @@ def flow(validation: Validation) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     for number, (step, reason, left) in enumerate(steps):
         counts = {"patients": rows["patient"][left].nunique(), "spectra": int(left.sum())}
-        if number in (0, len(steps) - 1) or counts["spectra"] < found[-1]["spectra"]:
-            found.append({"step": step, "reason": reason, **counts})
+        has_lost = bool(found) and counts["spectra"] < found[-1]["spectra"]
+        if has_lost or number in (0, len(steps) - 1):
+            found.append({"step": step, "reason": reason * has_lost, **counts})
     if validation.request.test:
         counts = {"patients": validation.scorer.n_patients, "spectra": len(validation.scored)}
         found.append({"step": "Scored in the separate cohort", "reason": "", **counts})

@@ -10,6 +10,7 @@ from ramangraph.cypher.results import Results
 from ramangraph.gds_jobs.runner import versions
 from ramangraph.gds_jobs.scores import graph_scorer
 from ramangraph.gds_jobs.workspace import Workspace
+from ramangraph.loaders.metadata import folded, spellings
 from ramangraph.ml import covariates, refits
 from ramangraph.ml.audit import judged
 from ramangraph.ml.catalogue import ABLATION, BASELINES, MODELS, TITLES
@@ -72,9 +73,11 @@ class Validation:
         if request.test:
             cohort, theirs = with_test_cohort(own, cohort, self.target, request)
             self.origin = pd.concat([self.origin, theirs.filter(list(self.origin))], ignore_index=True)
-            if request.covariates and (absent := set(columns) - set(theirs)):
-                raise RamangraphError(f"The test cohort has no {min(absent)}.")
-            meta, columns = pd.concat([meta, theirs], ignore_index=True), [name for name in columns if name in theirs]
+            if unusable := [name for name in columns if not _is_alike(meta[name], theirs.get(name))]:
+                if request.covariates:
+                    raise RamangraphError(f"The test cohort lacks {unusable[0]}, or spells its values another way.")
+                columns = []
+            meta = pd.concat([meta, theirs], ignore_index=True)
             folds = np.where(np.arange(len(cohort.rows)) < len(self.sample.rows), -1, 0)
         else:
             folds = assign_folds(cohort.labels.y, cohort.labels.groups, settings.evaluation.folds, request.seed)
@@ -253,4 +256,17 @@ class Validation:
 def _typed(column: pd.Series) -> pd.Series:
     """Numbers, if most of its values are. The others, such as "unknown", then count as missing."""
     numbers = pd.to_numeric(texts(column), errors="coerce").astype(float)
-    return numbers if 2 * numbers.nunique() > column.nunique() else texts(column)
+    return (
+        numbers if 2 * numbers.nunique() > column.nunique() else (words := texts(column)).map(spellings(words.dropna()))
+    )
+
+
+def _is_alike(own: pd.Series, theirs: pd.Series | None) -> bool:
+    """Whether a model of the study's values could use a test cohort's."""
+    if theirs is None:
+        return False
+    first, second = _typed(own).dropna(), _typed(theirs).dropna()
+    return bool(len(second)) and (
+        first.dtype == second.dtype == float
+        or second.astype(str).map(folded).isin(first.astype(str).map(folded)).mean() > 0.5
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ramangraph.cypher.catalog import read_intensities
+from ramangraph.cypher.catalog import files_read, read_intensities
 from ramangraph.cypher.results import read_peaks
 from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.loaders.writing import check_not_an_input, write_spectra, write_table
@@ -21,7 +21,7 @@ EXPORTS = {"raw": (), "cleaned": (), "peaks": ("peaks",), "features": ("features
 
 
 def export(workspace: Workspace, what: str, out: Path) -> list[Path]:
-    check_not_an_input(out, (source["path"] for source in workspace.catalog.sources.values()))
+    check_not_an_input(out, files_read(workspace.database))
     if what == "raw":
         return _raw(workspace, out)
     if what == "cleaned":

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from ramangraph.cypher.catalog import read_catalog
+from ramangraph.cypher.database import statement
 from ramangraph.loaders.intake import Intake, gather
 from ramangraph.loaders.layout import Layout
 from ramangraph.loaders.metadata import column_name
@@ -12,6 +13,7 @@ from ramangraph.study.loaded import Loaded
 from ramangraph.study.session import Session
 from ramangraph.study.settings import create_settings, read_settings, update_settings
 from ramangraph.study.storing import move_columns, store
+from ramangraph.study.withdrawals import withdrawn
 
 
 def read_files(
@@ -32,7 +34,11 @@ def store_files(session: Session, intake: Intake, layout: Layout, levels: Mappin
         if move_columns(database, catalog, asked):
             update_settings(session.folder, columns=asked)
             catalog = read_catalog(database)
-        loaded = store(database, catalog, intake, layout, asked, session.progress)
+        loaded = store(database, catalog, intake, layout, asked, withdrawn(session.folder), session.progress)
+        if layout.metadata:
+            database.run(
+                statement("loading.record_sheet"), name=layout.metadata.name, path=str(layout.metadata.resolve())
+            )
         if asked | loaded.levels != read_settings(session.folder).columns:
             update_settings(session.folder, columns=asked | loaded.levels)
         return loaded

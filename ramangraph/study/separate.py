@@ -74,7 +74,7 @@ def _scored(spectra: Spectra, target: Target, request: Request) -> Spectra:
     if labels.isna().all() or (labels.isna().any() and target.level != "spectrum"):
         unlabelled = spectra.meta["patient"][labels.isna()].unique()
         raise RamangraphError(f"The test cohort has no {target.name} for {listing(unlabelled)}.")
-    spectra.meta[target.name] = labels = compared(labels, request)
+    spectra.meta[target.name] = labels = compared(labels, request, target.classes)
     return spectra[labels.notna().to_numpy()]
 
 

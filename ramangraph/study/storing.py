@@ -1,6 +1,6 @@
 """Store what was read, and apply the sheet. A file that is already there changes nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
@@ -27,12 +27,13 @@ def store(
     intake: Intake,
     layout: Layout,
     asked: Mapping[str, Level],
+    withdrawn: Collection[int],
     progress: Progress,
 ) -> Loaded:
     """Store the intake's files. With no files, or a sheet keyed by patient, the sheet also corrects the stored ones."""
     sheet_only = not intake.sources and not intake.failures
     refuse_misfits(intake, catalog)
-    loaded, matcher, sheet = Loaded.of(intake), Matcher(database, catalog), sheet_of(layout)
+    loaded, matcher, sheet = Loaded.of(intake), Matcher(database, catalog, withdrawn), sheet_of(layout)
     stated = [name for name in sheet.columns if name not in FILE_COLUMNS] if sheet else []
     rowless = set(intake.files_without_row)
     found = [matcher.arrival(s, stated if sheet and s.name not in rowless else None) for s in intake.sources]

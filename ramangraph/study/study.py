@@ -183,6 +183,7 @@ class Study:
     @_command
     def train(self, target: str, out: Path | str, **options: Any) -> dict[str, Any]:
         """Validate one model, fit it to every patient, and save it. Returns its validated score and findings."""
+        from ramangraph.cypher.catalog import files_read
         from ramangraph.gds_jobs.jobs import JOBS
         from ramangraph.gds_jobs.runner import bring_up_to_date
         from ramangraph.loaders.writing import check_not_an_input
@@ -195,7 +196,7 @@ class Study:
         if options:
             raise TypeError(f"train() got an unexpected keyword argument {min(options)!r}")
         with self._workspace(settings) as workspace:
-            check_not_an_input(Path(out), (source["path"] for source in workspace.catalog.sources.values()))
+            check_not_an_input(Path(out), files_read(workspace.database))
             check_request(workspace.catalog.meta, request)
             bring_up_to_date(workspace, [JOBS["profiles" if request.cohort else "quality"]])
             saved, patients = trained(workspace, settings, request)
@@ -273,16 +274,23 @@ class Study:
         return rows() if write else self._session.retried(rows)
 
     @_command
-    def cohort(self, *filters: str, save: str | None = None, out: Path | str | None = None) -> "pd.DataFrame":
-        """The patients who pass filters such as "age > 60", or those of a saved cohort. `attrs` holds the `cypher`."""
-        from ramangraph.loaders.writing import write_table
+    def cohort(
+        self, *filters: str, save: str | None = None, out: Path | str | None = None, yes: bool = False
+    ) -> "pd.DataFrame":
+        """The patients who pass filters such as "age > 60", or those of a saved cohort. `attrs` holds the `cypher`.
 
-        with self._fresh_reader() as reader:
+        It takes a `yes` to `save` over another cohort.
+        """
+        from ramangraph.cypher.catalog import files_read
+        from ramangraph.loaders.writing import check_not_an_input, write_table
+
+        with self._fresh_reader() as reader, self._session.reading() as database:
             table = reader.select(filters)
+            if out:
+                check_not_an_input(Path(out), files_read(database))
+                write_table(table, out)
             if save is not None:
-                reader.save(save, filters)
-        if out:
-            write_table(table, out)
+                reader.save(save, filters, replace=yes)
         return table.infer_objects()
 
     @_command
@@ -302,7 +310,8 @@ class Study:
 
     def figures(self, out: Path | str | None = None, *, formats: Sequence[str] = (), width: float = 85) -> list[Path]:
         """Write the report's figures, `width` mm wide, with their numbers. It needs no database and no browser."""
-        from ramangraph.report.drawing import FORMATS, export_figures
+        from ramangraph.report.drawing import export_figures
+        from ramangraph.report.page import FORMATS
 
         folder, progress = self.report.parent, partial(self._progress, "Drawing figures")
         return export_figures(folder, Path(out or folder / "figures"), formats or FORMATS, width, progress)
@@ -443,7 +452,7 @@ class Study:
             known = self._jobs(workspace)
             wanted = ["quality", *known.keys() & {"amounts"}, *["profiles"] * bool(request.cohort)]
             every_job = every_job and not is_numeric(workspace.catalog.meta, request)  # its report shows no other
-            wanted += ["heterogeneity"] * every_job
+            wanted += ["heterogeneity", "profiles"] * every_job
             if every_job and len(workspace.catalog) <= SMALL_STUDY:
                 wanted = [name for name in known if name != "report"]
             bring_up_to_date(workspace, [known[name] for name in wanted])

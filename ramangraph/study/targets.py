@@ -1,6 +1,7 @@
 """From a metadata column to classes or amounts that can be validated."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -63,6 +64,8 @@ def is_numeric(meta: pd.DataFrame, request: Request) -> bool:
 def _checked_column(meta: pd.DataFrame, asked: str, use: str) -> str:
     known = [column for column in meta.columns if column != "patient" and meta[column].notna().any()]
     if (name := column_name(asked)) not in known:
+        if name in meta and name != "patient":
+            raise RamangraphError(f"The column {name!r} is empty for these patients, so there is nothing to {use}.")
         others = f"Choose {listing(known, 20)}" if known else "Add a sheet with --metadata, or fields with --pattern"
         raise RamangraphError(f"There is no column {asked!r} to {use}. {others}.")
     return name
@@ -101,6 +104,8 @@ def _positive(classes: list[str], request: Request) -> int | None:
         _refuse_binary_options(request)
         return None
     if request.positive:
+        if folded(request.positive) not in map(folded, classes):
+            raise RamangraphError(f"--positive {request.positive} is none of the classes {listing(classes)}.")
         return [folded(name) for name in classes].index(folded(request.positive))
     controls = [bool(_CONTROL.search(folded(name))) for name in classes]
     if sum(controls) != 1 and (option := request.first_given(two_classes=True)):
@@ -108,12 +113,13 @@ def _positive(classes: list[str], request: Request) -> int | None:
     return controls.index(False) if sum(controls) == 1 else None
 
 
-def compared(labels: pd.Series, request: Request) -> pd.Series:
-    """Labels under `--classes` and `--positive`. Those of other classes go missing."""
+def compared(labels: pd.Series, request: Request, classes: Sequence[str] = ()) -> pd.Series:
+    """Labels under `--classes` and `--positive`. Those of other classes go missing. `classes` are the study's."""
     keys = labels.map(folded, na_action="ignore")
     if request.classes:
         labels = labels.where(keys.isin(set(map(folded, request.classes))))
-    if request.positive:
+    has_rest = f"not {folded(request.positive or '')}" in map(folded, classes) if classes else labels.nunique() > 2
+    if request.positive and has_rest:
         is_positive = keys == folded(request.positive)
         labels = labels.where(is_positive | labels.isna(), f"not {next(iter(labels[is_positive]), request.positive)}")
     return labels

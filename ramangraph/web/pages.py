@@ -131,8 +131,8 @@ def _cohort_pages(reader: Reader) -> APIRouter:
         return _download(reader.select(where), "cohort.csv")
 
     @pages.post("/cohort/save")
-    def save(where: Annotated[list[str], Form(default_factory=list)], name: Text = "") -> Response:
-        return RedirectResponse(link("/cohort", where=reader.save(name, where)), 303)
+    def save(where: Annotated[list[str], Form(default_factory=list)], name: Text = "", opened: Text = "") -> Response:
+        return RedirectResponse(link("/cohort", where=reader.save(name, where, replace=name == opened)), 303)
 
     @pages.post("/cohort/delete")
     def delete(name: Text) -> Response:
@@ -157,6 +157,8 @@ def _cohort_pages(reader: Reader) -> APIRouter:
             | {"candidates": "; ".join(dict.fromkeys(row["molecule"] for row in band["candidates"]))}
             for band in reader.compare(a, b, None)["bands"]
         ]
+        if not bands:
+            raise RamangraphError("There are too few patients to test any band.")
         return _download(pd.DataFrame(bands), "bands.csv")
 
     @pages.get("/patient")

@@ -74,7 +74,9 @@ def test_a_saved_cohort_grows_and_is_the_population_of_an_evaluation(study, clin
     assert len(study.cohort("predicted !=")) == 24
     with pytest.raises(RamangraphError, match="chosen by its predictions"):
         study.evaluate("diagnosis", model="linear", cohort="predicted = healthy")
-    study.cohort("sex = M", save="women")
+    with pytest.raises(RamangraphError, match="Another cohort is saved"):
+        study.cohort("sex = M", save="women")
+    study.cohort("sex = M", save="women", yes=True)
     assert study.status()["jobs"]["report"]["stale"] == "the cohort changed"
     study.load(save(clinic))
     assert len(study.cohort("women")) == 16
@@ -121,3 +123,33 @@ def test_every_named_query_answers(study, clinic, save, command):
         study.query("overview", colum="sex")
     study.query("MATCH (p:Patient {id: 'SIM001'}) SET p.age = 100", write=True)
     assert ids(study.cohort("age > 99")) == ["SIM001"]
+
+
+def test_untidy_sheets_neither_mislead_nor_get_overwritten(study, cohort, save, tmp_path):
+    sheet, ages = tmp_path / "sheet.csv", ["90+", "", *range(53, 69)]
+    pd.DataFrame({"patient": cohort.meta["patient"].unique(), "age": ages, "site": ["Leeds"] + ["York"] * 17}).to_csv(
+        sheet, index=False
+    )
+    study.load(file := save(cohort), metadata=sheet)
+    found = study.compare("age > 60")
+    assert [each["n"] for each in found["cohorts"]] == [8, 8] and "2 patients with no usable age" in str(
+        found["warnings"]
+    )
+    assert len(study.cohort("age != 18")) == 17
+    for out in (file, sheet):
+        with pytest.raises(RamangraphError, match="files that were read"):
+            study.cohort(out=out)
+    with pytest.raises(RamangraphError, match="share from 0 to 1"):
+        study.cohort("quality >= 90")
+    study.cohort("site != Leeds", save="others")
+    study.forget("SIM001")
+    assert len(study.cohort("others")) == 17
+
+
+def test_two_classes_keep_their_names_and_foreign_covariates_are_refused(study, clinic, save):
+    study.load(save(clinic[:108]))
+    clinic.meta["sex"] = clinic.meta["sex"].map({"F": "female", "M": "male"})
+    options = {"model": "linear", "positive": "disease a", "test": save(clinic[108:], "test.csv")}
+    assert study.evaluate("diagnosis", covariates="age", **options)["classes"] == ["disease A", "healthy"]
+    with pytest.raises(RamangraphError, match="spells its values another way"):
+        study.evaluate("diagnosis", covariates="sex", **options)

@@ -75,6 +75,17 @@ def test_a_restore_that_was_cut_short_is_refused_until_repeated(study, cohort, s
     assert (study.restore(file, yes=True) / "study.toml").exists() and contents(study) == before
 
 
+def test_a_restore_does_not_bring_back_a_patient_who_has_withdrawn(study, cohort, save, tmp_path):
+    study.load(save(cohort))
+    file = study.backup(tmp_path / "study.backup")
+    study.forget("SIM001")
+    aside = study.restore(file, yes=True)
+    assert study.status()["patients"] == 17
+    (study.folder / "notes.txt").write_text("SIM002 rang")
+    unreached = " ".join(study.forget("SIM002").unreached)
+    assert all(str(path) in unreached for path in (file, aside, study.folder / "notes.txt"))
+
+
 def test_a_forgotten_patient_leaves_no_trace_in_the_folder(cohort, save, configure, tmp_path, command):
     cohort.meta["patient"] = cohort.meta["patient"].replace("SIM004", "Quixote")
     cohort.meta["remark"] = np.where(
@@ -93,7 +104,8 @@ def test_a_forgotten_patient_leaves_no_trace_in_the_folder(cohort, save, configu
         study.run()
         study.cohort("patient = quixote", "patient = SIM001", save="two")
         study.evaluate("diagnosis", model="linear", cohort="patient != SIM002")
-        study.figures(formats=["svg"])
+        study.figures(study.folder / "paper", formats=["svg"])
+        study.preview(own, out=study.folder / "mine.html")
         study.train("diagnosis", tmp_path / "linear.model", model="linear")
         study.train("diagnosis", tmp_path / "graph.model", model="graph_trees")
         study.backup(tmp_path / "old.backup")

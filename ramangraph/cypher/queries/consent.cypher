@@ -21,8 +21,7 @@ WITH r MATCH (m:Model {run: r.id}) SET m.withdrawn = true
 // withdraw
 CALL () { MATCH (o:Source) WHERE o.key IN $sources SET o.has_gaps = true }
 CALL () { MATCH (o:Source) WHERE NOT ()-->(o) DELETE o }
-MATCH (s:Study) SET s.revision = s.revision + 1, s.edits = s.edits + 1
-CREATE (:Withdrawal {name: 'withdrawal', made: datetime(), digests: $digests, purged: false})
+MATCH (s:Study) SET s.revision = s.revision + 1, s.edits = s.edits + 1, s.awaits_purge = true
 
 // purged
-MATCH (w:Withdrawal) SET w.purged = true
+MATCH (s:Study) REMOVE s.awaits_purge

@@ -47,3 +47,6 @@ WITH c MATCH (s:Study) SET s.edits = s.edits + 1
 CALL () { MATCH (old:Reference) DETACH DELETE old }
 CALL () { MATCH (r:Run {job: 'amounts', current: true}) SET r.current = false }
 UNWIND $nodes AS node CREATE (r:Reference) SET r = node
+
+// record_sheet
+MERGE (:Sheet {name: $name, path: $path})

@@ -28,7 +28,9 @@ def compare(
     """With no `second`, the first cohort is compared with everybody else."""
     axis, chosen = patients.axis, [f"band {band:g}"] if band is not None else []
     more = {_SPECTRUM: Field("profile", "intensities")}
-    tables = [patients.select(cohort, [*patients.shown, *chosen], **more) for cohort in (first, second)]
+    asked = patients.filters(first)
+    fields = [*patients.shown, *chosen, *(each.field for each in asked)]
+    tables = [patients.select(cohort, fields, **more) for cohort in (first, second)]
     described = [table.attrs for table in tables]
     warnings = list(dict.fromkeys(note for each in described for note in each["notes"]))
     shared = set(tables[0]["patient"]) & set(tables[1]["patient"])
@@ -37,7 +39,15 @@ def compare(
     if shared and second:
         warnings.append(
             f"The cohorts overlap: {len(shared)} patients are in both. They are counted in {'BA'[larger]} alone."
+            + " To compare samples within patients, use `ramangraph evaluate`." * tables[larger].empty
         )
+    for each in (each for each in asked if each.value and not second):
+        cells = tables[1][each.field]
+        is_range = each.operator not in ("=", "!=") and number_in(each.value) is not None
+        unknown = (cells.map(lambda cell: number_in(str(cell).split("; ")[0])) if is_range else cells).isna()
+        if unknown.any():
+            warnings.append(f"{unknown.sum()} patients with no usable {each.field} are in neither cohort.")
+            tables[1] = tables[1][~unknown]
     if waiting := sum(table[_SPECTRUM].isna().sum() for table in tables):
         warnings.append(f"{waiting} new patients have no summary yet, and are left out.")
     tables = [table.dropna(subset=_SPECTRUM) for table in tables]

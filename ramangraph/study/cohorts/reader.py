@@ -77,13 +77,17 @@ class Reader:
         settings = read_settings(self._session.folder)
         return self._read(lambda own: own.profiles.get("fingerprint") != fingerprint(own.study["edits"], settings))
 
-    def save(self, name: str, cohort: Sequence[str]) -> str:
+    def save(self, name: str, cohort: Sequence[str], *, replace: bool = False) -> str:
         """What is saved is the filters, so the cohort grows with the study. Returns the name."""
         if not 0 < len(name := plain(name)) <= _LONGEST_NAME:
             raise RamangraphError(f"A cohort needs a name of up to {_LONGEST_NAME} characters.")
         if self._read(lambda patients: patients.is_filter(name)):
             raise RamangraphError(f"The name {name!r} reads as a filter. Choose another.")
         filters = self.select(cohort).attrs["filters"]
+        if not replace and any(folded(own) == folded(name) and old != filters for own, old in self.saved().items()):
+            raise RamangraphError(
+                f"Another cohort is saved as {name!r}. Choose another name, or delete that one first."
+            )
         with self._session.reading(seconds=self._seconds) as database:
             save_cohort(database, folded(name), name, filters)
         return name

@@ -127,7 +127,7 @@ class Patients:
         if operator_found := _OPERATOR.search(text):
             raise RamangraphError(f"There is no field {text[: operator_found.start()].strip()!r}. Choose {choices}.")
         saved = f"Saved cohorts are {listing(self.saved, 20)}, and stand alone" if self.saved else "No cohort is saved"
-        raise RamangraphError(f"{text!r} is no filter such as 'age > 60'. {saved}.")
+        raise RamangraphError(f"{text!r} is neither a saved cohort nor a filter such as 'age > 60'. {saved}.")
 
     def _conditions(self, filters: list[Filter], notes: list[str]) -> list[Condition]:
         """Several `=` on one field mean any of them."""
@@ -136,15 +136,19 @@ class Patients:
         conditions, lists = [], dict[tuple[str, str], list[Any]]()
         for each in filters:
             values = stored.get(each.field, [])
+            if fields[each.field].stored_as in ("quality", "peaks") and each.field not in self.columns:
+                _check_share(each)
             if each.operator in ("=", "!="):
-                lists.setdefault((each.field, each.operator), []).extend(_equal(each, values))
+                lists.setdefault((each.field, each.operator), []).extend(
+                    _equal(each, values, any(str(each) in texts for texts in self.saved.values()))
+                )
             else:
                 conditions.append(Condition(fields[each.field], each.operator, _bound(each, values, notes)))
         for name, field in fields.items():
             if field.reader in ("surface", "spectrum"):
                 notes.append(
-                    f"{name} belongs to the {field.reader}. A patient counts if any of theirs fits, and then all "
-                    "their spectra do."
+                    f"{name} belongs to the {field.reader}. A patient counts if any of theirs fits (for !=, if none is "
+                    "equal), and then all their spectra do."
                 )
         return [*(Condition(fields[name], operator, values) for (name, operator), values in lists.items()), *conditions]
 
@@ -160,16 +164,26 @@ def are_numbers(values: Sequence[Any]) -> bool:
     return 2 * sum(number_in(value) is not None for value in values) >= len(values)
 
 
-def _equal(given: Filter, values: list[Any]) -> list[Any]:
-    """The stored spellings of a value. A misspelt word would silently choose nobody, or everybody."""
+def _equal(given: Filter, values: list[Any], is_saved: bool) -> list[Any]:
+    """The stored spellings of a value. A misspelt word would silently choose nobody, or everybody.
+
+    One that was saved was right once, and its patients may since have gone.
+    """
     if not given.value:
         return [None]
     texts = {folded(given.value), *([iso_dates([given.value], None)[given.value]] * (given.field == "date"))}
     if found := [value for value in values if folded(str(value)) in texts]:
         return found
-    if (number := measure(given.value)) is not None and not any(isinstance(value, str) for value in values):
-        return [number]
+    if (number := measure(given.value)) is not None and given.field != "patient" and are_numbers(values):
+        return [number, *(value for value in values if number_in(value) == number)]
+    if is_saved:
+        return [given.value]
     raise RamangraphError(f"No patient has the {given.field} {given.value!r}. There are {listing(values, 12)}.")
+
+
+def _check_share(given: Filter) -> None:
+    if (measure(given.value) or 0) > 1:
+        raise RamangraphError(f"{given.field} is a share from 0 to 1. For 90%, give 0.9.")
 
 
 def _bound(given: Filter, values: list[Any], notes: list[str]) -> float | str:
@@ -180,7 +194,10 @@ def _bound(given: Filter, values: list[Any], notes: list[str]) -> float | str:
     if values and all(re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)) for value in (*values, given.value)):
         return given.value
     if not are_numbers(values):
-        raise RamangraphError(f"{given.field} holds words, so it takes = or !=, and not {given.operator}.")
+        raise RamangraphError(
+            f"{given.field} holds words, so it takes = or !=, and not {given.operator}. Dates have an order if the "
+            "sheet writes them as YYYY-MM-DD."
+        )
     if (number := measure(given.value)) is None or re.fullmatch(r"[1-9]\d{0,2},\d{3}", given.value):
         raise RamangraphError(f"{given.field} {given.operator} needs a plain number, such as 1.5, not {given.value!r}.")
     if words := [value for value in values if number_in(value) is None]:
