@@ -61,9 +61,11 @@ def ours(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         write_maps(
-            files := Path(name, "files"), spectra := int(sys.argv[1]) if sys.argv[1:] else 30_000, seed=5, suffix="csv"
+            files := Path(name, "files"), spectra := int(sys.argv[1]) if sys.argv[1:] else 10_000, seed=5, suffix="csv"
         )
-        (own, score), (theirs, their_score) = best_of(1, ours, files), best_of(1, plain_script, files)
+        own, score = best_of(1, ours, files)
+        print(f"Ours took {own:.0f} s. The script takes minutes.", flush=True)
+        theirs, their_score = best_of(1, plain_script, files)
         beside(
             f"{spectra:,} spectra to a score of {score:.2f}", f"a script that scores {their_score:.2f}", own, theirs, 3
         )

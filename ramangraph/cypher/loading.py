@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import accumulate, groupby
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,8 @@ from ramangraph.cypher.catalog import Level, property_name
 from ramangraph.cypher.database import Database, Row, statement
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.calibration import Calibration
+
+_BYTES_AT_ONCE = 2**20
 
 
 def merge(database: Database, label: str, nodes: list[Row]) -> None:
@@ -53,7 +56,10 @@ def block_properties(key: int, digests: Ints, intensities: Floats) -> Row:
 
 def create_blocks(database: Database, blocks: list[Row]) -> None:
     """Each has `properties`, `spectra`, and the keys `surface`, `source` and `axis`."""
-    database.run(statement("loading.create_blocks"), blocks=blocks)
+    # Neo4j reads a large message much more slowly than the same bytes in several.
+    sizes = [len(block["properties"]["intensities"]) for block in blocks]
+    for _, message in groupby(zip(accumulate(sizes), blocks, strict=True), lambda pair: pair[0] // _BYTES_AT_ONCE):
+        database.run(statement("loading.create_blocks"), blocks=[block for _, block in message])
 
 
 def delete_blocks(database: Database, rows: pd.DataFrame) -> None:

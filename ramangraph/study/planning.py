@@ -13,7 +13,7 @@ from ramangraph.loaders.metadata import spellings, written
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.study.arrivals import BLANK, Arrival, key_of
 
-BLOCK_SIZE = 2048
+BLOCK_SIZE = 256
 _IDENTITY = ("patient", "surface", "instrument")
 # Facts of a measurement: a first visit makes them look constant for a patient, and the second would clash.
 _HIGHEST: dict[str, Level] = {"date": "surface", "laser": "surface"}
