@@ -93,7 +93,7 @@ def amount_maps(pixels: list[tuple[pd.DataFrame, pd.DataFrame]], names: list[str
         shown, aspect = raster(*places.to_numpy(float).T)
         levels = ((values / (tops + 1e-300)).clip(0, 1) * (len(_VIRIDIS) - 1)).round()
         layers = {name: _png(_coloured(levels[name], _VIRIDIS), shown) for name in names}
-        table = _columns(places.join(amounts[[*names, "reliable"]].set_axis(places.index), rsuffix="_amount"))
+        table = _columns(pd.concat([places, amounts[[*names, "reliable"]].set_axis(places.index)], axis=1))
         maps.append({"aspect": aspect, "table": table, "reliable": amounts["reliable"].mean(), "layers": layers})
     return {"tops": tops.to_dict(), "maps": maps}
 

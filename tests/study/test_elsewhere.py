@@ -144,4 +144,4 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(study, database,
     database.run("MATCH (n) DETACH DELETE n")
     assert everything(Study(study.folder, scheduler=client.scheduler.address, progress=progress)) == expected
     done = client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.task_prefixes))
-    assert workers[0].poll() == -9 and {"parsed", "measured", "peaks_in", "prepare", "on"} <= done
+    assert workers[0].poll() == -9 and {"parsed", "measured", "peaks_in", "prepare", "on_one_core"} <= done
