@@ -24,6 +24,7 @@ from ramangraph.spectra.errors import RamangraphError
 # Recovery after a crash in a large write can take minutes on a slow disk. Killing a slow stop loses nothing.
 _START_PATIENCE_S, _STOP_PATIENCE_S = 600, 60
 _MAIN = "org.neo4j.server.CommunityEntryPoint"
+_OUT_OF_MEMORY = "out-of-memory"
 _NEARLY_FULL = 20 * 2**20
 _LOGS = ("console.log", "logs/neo4j.log")
 
@@ -79,12 +80,14 @@ def free_ports() -> tuple[int, int]:
 
 
 def _launch(home: Path, java: str, jars: Path) -> Running:
+    shutil.rmtree(home / _OUT_OF_MEMORY, ignore_errors=True)
     write_config(home, jars, *(ports := free_ports()))
     command = [
         java,
         "-XX:+UseParallelGC",
         f"-Xmx{heap()}",
         "-XX:+ExitOnOutOfMemoryError",
+        f"-XX:OnOutOfMemoryError=mkdir {_OUT_OF_MEMORY}",  # Neo4j closes the console, so Java's last words are lost
         "-Dfile.encoding=UTF-8",
         *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")),
         *class_options(home, java, jars),
@@ -138,6 +141,7 @@ def stop(home: Path) -> None:
 def trouble(home: Path, *, is_short_of_memory: bool = False) -> str:
     """What is wrong with the server's machine, if that can be told, and what to do."""
     console, since_start = _log(home, "console.log"), _log(home, "logs/debug.log").rpartition("System diagnostics")[2]
+    is_short_of_memory |= (home / _OUT_OF_MEMORY).exists()
     if is_short_of_memory or re.search(r"java.lang.OutOfMemoryError|small .*heap", console + since_start):
         return f"Its heap of {heap()} is too small. Set RAMANGRAPH_HEAP higher, as in RAMANGRAPH_HEAP=8g."
     if _is_full(home):

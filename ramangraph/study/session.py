@@ -147,9 +147,6 @@ class Session:
             cause = process.trouble(self.home, is_short_of_memory=isinstance(error, OutOfMemory))
             if not cause and not isinstance(error, Interrupted):
                 raise
-            if not cause and "cannot be reached" in str(error) and process.running(self.home):
-                # A live server that has no room for a message drops its connection, and logs nothing.
-                cause = process.trouble(self.home, is_short_of_memory=True).replace("Its heap", "Most likely, its heap")
             raise RamangraphError(
                 f"Neo4j failed. {cause or f'Its logs are in {self.home}. ({error})'} What was stored is safe, and "
                 "the same command will finish the work."
