@@ -52,7 +52,7 @@ def error_against_sri(summary: Figure) -> Figure:
         "ticktext": list(map(str, _SRI_TICKS)),
     }
     shapes = [rule_at(summary["settings"]["error"], "y")]
-    return figure_of(traces, across, {"title": "Composite error (%)", "type": "log"}, 420, shapes=shapes)
+    return figure_of(traces, across, {"title": "Composite error (%)", "type": "log", "dtick": 1}, 420, shapes=shapes)
 
 
 def level_means(curves: Figure) -> Figure:

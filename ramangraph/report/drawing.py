@@ -174,7 +174,7 @@ def _set_axis(axes: Any, side: str, given: Figure) -> None:
     if given.get("type") == "log":
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter("")
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if "dtick" in given else (1,)))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if given.get("dtick") == "D2" else (1,)))
     axis.label.set_wrap(side == "x")
     limits = given.get("range") or getattr(axes, f"get_{side}lim")()
     if "tickvals" in given:
