@@ -41,7 +41,7 @@ def rankings(values: Floats, labels: Labels, seed: int) -> Floats:
         scaled = (values[:, varies] - values[:, varies].min(axis=0)) / np.ptp(values[:, varies], axis=0)
         with np.errstate(divide="ignore"):
             tests = [np.nan_to_num(test(scaled, labels.y)[0], posinf=1e30) for test in (f_classif, chi2)]
-        found[:, varies] = *tests, forest_importance(scaled, labels, seed, trees=100)
+        found[:, varies] = *tests, forest_importance(scaled, labels, seed)
     return np.asarray(found / np.maximum(found.max(axis=1, keepdims=True), 1e-30))
 
 

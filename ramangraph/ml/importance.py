@@ -6,11 +6,11 @@ from ramangraph.ml.folds import Labels
 from ramangraph.ml.threads import stop_if_cancelled
 from ramangraph.spectra.arrays import Floats
 
-_MOST_DRAWN = 2000
-_LEAF = 50
+_MOST_DRAWN = 1000
+_LEAF, _TREES = 50, 100
 
 
-def forest_importance(values: Floats, labels: Labels, seed: int, trees: int = 300) -> Floats:
+def forest_importance(values: Floats, labels: Labels, seed: int) -> Floats:
     """The mean decrease in impurity. Each tree's draw oversamples the rarer classes and the smaller patients."""
     from sklearn import config_context
     from sklearn.tree import DecisionTreeClassifier
@@ -22,7 +22,7 @@ def forest_importance(values: Floats, labels: Labels, seed: int, trees: int = 30
     )
     total = np.zeros(values.shape[1])
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        for counts in chance.multinomial(drawn, weights / weights.sum(), trees):
+        for counts in chance.multinomial(drawn, weights / weights.sum(), _TREES):
             stop_if_cancelled()
             total += tree.fit(rows, labels.y, counts.astype(float), check_input=False).feature_importances_
-    return total / trees
+    return total / _TREES
