@@ -64,7 +64,7 @@ if __name__ == "__main__":
             files := Path(name, "files"), spectra := int(sys.argv[1]) if sys.argv[1:] else 10_000, seed=5, suffix="csv"
         )
         own, score = best_of(1, ours, files)
-        print(f"Ours took {own:.0f} s. The script takes minutes.", flush=True)
+        print(f"Ours took {own:.0f} s. Now the script.", flush=True)
         theirs, their_score = best_of(1, plain_script, files)
         beside(
             f"{spectra:,} spectra to a score of {score:.2f}", f"a script that scores {their_score:.2f}", own, theirs, 3
