@@ -93,16 +93,16 @@ _STUDY = [
 ]
 
 
-def _with_options(command: Command, replaced: str, options: list[inspect.Parameter]) -> None:
-    signature = inspect.signature(command)
-    own = [p for p in signature.parameters.values() if p.name != replaced and p.kind != p.VAR_KEYWORD]
+def _with_options(command: Command, options: list[inspect.Parameter]) -> None:
+    signature, replaced = inspect.signature(command), {option.name for option in options}
+    own = [p for p in signature.parameters.values() if p.name not in replaced and p.kind != p.VAR_KEYWORD]
     vars(command)["__signature__"] = signature.replace(parameters=[*own, *options])
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *options)}
 
 
 def layout_options(command: Command) -> Command:
     """Hand a command's `**options` those that describe files."""
-    _with_options(command, "", _LAYOUT)
+    _with_options(command, _LAYOUT)
     return command
 
 
@@ -113,7 +113,7 @@ def request_options(command: Command) -> Command:
     def with_lists(**arguments: Any) -> None:
         command(**arguments | {name: names(arguments[name]) for name in ("classes", "covariates")})
 
-    _with_options(with_lists, "", _REQUEST)
+    _with_options(with_lists, _REQUEST)
     return with_lists
 
 
@@ -127,7 +127,7 @@ def study_options(*, quiet: bool = False) -> Callable[[Command], Command]:
             with shown_progress(quiet) as progress:
                 command(study=Study(study, progress=progress, **where), **arguments)
 
-        _with_options(with_study, "study", _STUDY)
+        _with_options(with_study, _STUDY)
         return with_study
 
     return decorate

@@ -144,7 +144,9 @@ def answers(found: "pd.DataFrame", written: Path | None) -> None:
 
 
 def frame(found: "pd.DataFrame") -> None:
-    table(list(found), found.astype(object).where(found.notna(), None).itertuples(index=False))
+    from ramangraph.spectra.core import plain_columns
+
+    table(list(found), zip(*plain_columns(found).values(), strict=True))
 
 
 def amounts(found: "pd.DataFrame", *written: Path | None) -> None:
@@ -165,7 +167,9 @@ def patients(found: "pd.DataFrame", written: Path | None, wants_json: bool) -> N
     for note in found.attrs["notes"]:
         complain(f"Note: {note}")
     if wants_json:
-        as_json(found.astype(object).where(found.notna(), None).to_dict("records"))
+        from ramangraph.spectra.core import plain_records
+
+        as_json(plain_records(found))
         return
     if not written and len(found):
         frame(found)

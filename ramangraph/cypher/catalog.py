@@ -160,3 +160,8 @@ def counts(database: Database) -> dict[str, int]:
 def files_read(database: Database) -> list[str]:
     """The paths of the study's files and sheets, which no output may replace."""
     return [row["path"] for row in database.run(statement("catalog.files_read"))]
+
+
+def origin_of(rows: pd.DataFrame) -> pd.DataFrame:
+    """For rows of the catalog: `patient`, `file` and `row`, which name a spectrum the way a sheet does."""
+    return rows[["patient", "file"]].assign(row=rows["row"] + 1)

@@ -47,12 +47,23 @@ def statement(name: str, label: str = "", **names: str) -> str:
     return re.sub(r"<(\w+)>", lambda slot: names[slot[1]], parts[parts.index(title) + 1]).strip()
 
 
-class Interrupted(RamangraphError):
+class ServerError(RamangraphError):
+    """Neo4j did not do what it was asked."""
+
+
+class Interrupted(ServerError):
     """A fault of the connection or the server that may pass."""
 
 
-class OutOfMemory(RamangraphError):
+class OutOfMemory(ServerError):
     pass
+
+
+class _Unshown(list[Any]):
+    """The driver prints every parameter for its log, even when that is off. Printing takes longer than sending."""
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} values>"
 
 
 class Database:
@@ -85,6 +96,7 @@ class Database:
                 self._transaction = None
 
     def _result(self, query: Any, parameters: dict[str, Any]) -> neo4j.Result:
+        parameters = {name: _Unshown(value) if type(value) is list else value for name, value in parameters.items()}
         if self._transaction:
             return self._transaction.run(query, parameters)
         return self._session.run(neo4j.Query(query, timeout=self._seconds), parameters)
@@ -129,7 +141,7 @@ def _explained() -> Iterator[None]:
         if re.search("OutOfMemory|minimum estimated memory", f"{error.code} {error.message}"):
             raise OutOfMemory("Neo4j has too little heap.") from error
         is_passing = error.is_retryable() or error.code == "Neo.ClientError.Transaction.Terminated"
-        raise (Interrupted if is_passing else RamangraphError)(f"Neo4j: {error.message}") from error
+        raise (Interrupted if is_passing else ServerError)(f"Neo4j: {error.message}") from error
     except ConfigurationError as error:
         raise RamangraphError(f"Neo4j cannot be used with this address: {error}") from error
     except DriverError as error:

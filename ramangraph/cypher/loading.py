@@ -12,6 +12,7 @@ from ramangraph.cypher.catalog import Level, property_name
 from ramangraph.cypher.database import Database, Row, statement
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.calibration import Calibration
+from ramangraph.spectra.core import plain_records
 
 _BYTES_AT_ONCE = 2**20
 
@@ -24,8 +25,7 @@ def merge(database: Database, label: str, nodes: list[Row]) -> None:
 
 def node_properties(own: pd.DataFrame, meta: pd.DataFrame, columns: Iterable[str]) -> list[Row]:
     """The graph's own properties joined with the user's columns, as plain values."""
-    frame = own.assign(**{property_name(column): meta[column] for column in columns}).astype(object)
-    return list(frame.where(frame.notna(), None).to_dict("records"))
+    return plain_records(own.assign(**{property_name(column): meta[column] for column in columns}))
 
 
 def save_axes(database: Database, axes: dict[int, Floats]) -> None:
@@ -50,7 +50,7 @@ def block_properties(key: int, digests: Ints, intensities: Floats) -> Row:
         "key": key,
         "name": f"{len(digests)} raw spectra",
         "digests": digests.astype("<i8").tobytes(),
-        "intensities": intensities.astype("<f4").tobytes(),
+        "intensities": intensities.astype("<f4", copy=False).tobytes(),
     }
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ramangraph.cypher.database import Database, Row, statement
 from ramangraph.spectra.arrays import Floats, Ints
+from ramangraph.spectra.core import plain_columns, plain_records
 from ramangraph.spectra.peaks import BAND_GRID, PEAK, Bands, Peaks
 from ramangraph.spectra.unmixing.references import VERDICT
 
@@ -105,15 +106,10 @@ class Results:
 
     def link_amounts(self, keys: list[int], names: list[str], amounts: pd.DataFrame) -> None:
         """`amounts` is an `Unmixer`'s table. Each link repeats its spectrum's verdict."""
-
-        def cells(columns: Sequence[str]) -> pd.DataFrame:
-            table = amounts.reindex(columns=columns).astype(object)
-            return table.where(table.notna(), None)
-
-        blocks = (cells([name + suffix for name in names]).to_numpy().tolist() for suffix in _AMOUNTS.values())
-        self._write(
-            statement("results.link_amounts"), list(zip(keys, cells(VERDICT).to_dict("records"), *blocks, strict=True))
-        )
+        verdicts = plain_records(amounts.reindex(columns=VERDICT))
+        tables = (plain_columns(amounts.reindex(columns=[name + end for name in names])) for end in _AMOUNTS.values())
+        blocks = (map(list, zip(*table.values(), strict=True)) for table in tables)
+        self._write(statement("results.link_amounts"), list(zip(keys, verdicts, *blocks, strict=True)))
 
     def amounts(self) -> pd.DataFrame:
         """What `link_amounts` was given, by key."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ramangraph.cypher import gds, loading
 from ramangraph.gds_jobs.workspace import Workspace
@@ -15,7 +16,7 @@ from ramangraph.ml.segmentation import segment
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.axes import common_axis, resample
 from ramangraph.spectra.cleaning import Cleaning, clean
-from ramangraph.spectra.core import Spectra
+from ramangraph.spectra.core import Spectra, plain_records
 from ramangraph.spectra.scaling import scale
 from ramangraph.spectra.workers import spread
 
@@ -91,7 +92,8 @@ def _measured(cleaning: Cleaning, batch: _Batch) -> tuple[pd.DataFrame, Ints, Ed
         ]
         axis = parts[0][1]
         values = np.concatenate([part if own is axis else resample(part, own, axis) for part, own in parts])
-        is_tissue[pixels], found.loc[pixels, "silhouette"] = segment(Spectra(values, axis))
+        with threadpool_limits(1, "blas"):  # its matrices are small, and Neo4j is at work beside it
+            is_tissue[pixels], found.loc[pixels, "silhouette"] = segment(Spectra(values, axis))
     surfaces = _cleaned_surfaces(batch, is_tissue, cleaning)
     tissue = np.concatenate([places for places, _ in surfaces])
     found.loc[tissue, "outside"] = np.concatenate([beyond_iqr(values) for _, values in surfaces])
@@ -120,5 +122,5 @@ def store_quality(workspace: Workspace, positions: Ints, found: pd.DataFrame, ru
     surfaces = (
         found["silhouette"].groupby(workspace.keys(positions, "surface")).first().rename_axis("key").reset_index()
     )
-    loading.merge(workspace.database, "Spectrum", loading.node_properties(spectra, found, ()))
-    loading.merge(workspace.database, "Surface", loading.node_properties(surfaces, found, ()))
+    loading.merge(workspace.database, "Spectrum", plain_records(spectra))
+    loading.merge(workspace.database, "Surface", plain_records(surfaces))

@@ -21,7 +21,7 @@ AS_WRITTEN = "{}_as_written"
 _WITH_UNIT = re.compile(r"([xyz]) ?[(\[][uμ]m[)\]]|(time) ?[(\[]s(?:ec)?[)\]]|(laser) ?[(\[]nm[)\]]")
 _CODE = re.compile(r"[-+]?0\d.*|\d{16,}|\+.*|\d+[eE]\d+|.*inf.*", re.I)
 _CELL_ERROR = re.compile(r"#(DIV/0|REF|VALUE|NUM|NULL)!|#NAME\?", re.I)
-_GROUPED_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+GROUPED_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
 def plain(text: str) -> str:
@@ -121,7 +121,7 @@ def measure(text: str) -> float | None:
 def _numbers(texts: list[str]) -> dict[str, float]:
     """Each text's number if all are numbers. Codes such as 007 stay text, and so does a doubtful 1,234."""
     with_comma = [text for text in texts if "," in text]
-    doubtful = with_comma and all(map(_GROUPED_OR_DECIMAL.fullmatch, with_comma))
+    doubtful = with_comma and all(map(GROUPED_OR_DECIMAL.fullmatch, with_comma))
     if any(map(_CODE.fullmatch, texts)) or (doubtful and not any("." in text for text in texts)):
         return {}
     for decimal in ".,":

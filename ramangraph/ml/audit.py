@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ramangraph.ml.components import Components
-from ramangraph.ml.folds import Labels, assign_folds, sample_evenly
+from ramangraph.ml.folds import Labels, assign_folds, sample_evenly, splits_of
 from ramangraph.ml.neighbours import nearest
 from ramangraph.ml.pipeline import Cohort, Training
 from ramangraph.ml.scoring import Scorer
-from ramangraph.ml.validation import hold_out, splits_of
+from ramangraph.ml.validation import hold_out
 from ramangraph.spectra.arrays import Floats, Ints
 
 LEFT_OUT_MODEL = "mlp"

@@ -1,4 +1,4 @@
-"""Classifiers that scikit-learn fits and that are then kept as plain arrays.
+"""Classifiers that are kept as plain arrays once they are fitted.
 
 Arrays need no pickle, and a saved model does not depend on scikit-learn's internals.
 """
@@ -11,9 +11,11 @@ import numpy as np
 from scipy.special import softmax
 
 from ramangraph.ml.folds import Labels, sample_evenly
+from ramangraph.ml.trees import Grower
 from ramangraph.spectra.arrays import Floats, Ints, compiled
 
 _ROWS_PER_TREE = 1000
+_ROWS_FOR_SVC = 2000  # its time grows with their square
 
 
 @dataclass(frozen=True)
@@ -39,35 +41,16 @@ class Forest:
 
     @classmethod
     def fit(cls, values: Floats, labels: Labels, seed: int, trees: int = 200) -> Forest:
-        from sklearn import config_context
-        from sklearn.tree import ExtraTreeClassifier
-
         # Replicates teach one tree little, so in a large cohort each gets its own even sample of every patient.
-        case = np.unique([labels.y, labels.patients], axis=1, return_inverse=True)[1]
-        each = np.bincount(case[sample_evenly(case, max(_ROWS_PER_TREE, 4 * (case.max() + 1)))])
+        case = labels.cases()
+        each = np.bincount(case[_sample(case, _ROWS_PER_TREE)])
         share, drawn = (each / np.bincount(case))[case], int(each.sum())
         # Leaves of one spectrum would vote by head count and ignore the weights that balance classes and patients.
         leaf = max(1, min(drawn // 150, drawn // (4 * len(np.unique(labels.y)))).bit_length())
-        rows, weights, chance = (
-            np.asfortranarray(values, np.float32),
-            labels.weights() / share,
-            np.random.RandomState(seed),
-        )
-        # On a small cohort, ExtraTreesClassifier spends longer on checking and cloning than on growing.
-        tree, draws = ExtraTreeClassifier(min_samples_leaf=leaf, random_state=chance), np.random.default_rng(seed)
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            grown = [
-                tree.fit(rows, labels.y, weights * (draws.random(len(rows)) < share), check_input=False).tree_
-                for _ in range(trees)
-            ]
-        return cls(
-            tree.classes_,
-            np.cumsum([0, *(tree.node_count for tree in grown[:-1])]),
-            np.concatenate([np.column_stack([t.children_left, t.children_right]) for t in grown]).astype(np.int32),
-            np.concatenate([tree.feature for tree in grown]).astype(np.int32),
-            np.concatenate([tree.threshold for tree in grown]),
-            np.concatenate([tree.value[:, 0] for tree in grown]).astype(np.float32),
-        )
+        grower = Grower(values, labels.y, labels.weights() / share, leaf=leaf, cuts=1, seed=seed)
+        grown = [grower.grow(np.flatnonzero(grower.chance.random(len(values)) < share)) for _ in range(trees)]
+        *table, _ = map(np.concatenate, zip(*grown, strict=True))
+        return cls(grower.classes, np.cumsum([0, *(len(tree.feature) for tree in grown[:-1])]), *table)
 
     def predict_proba(self, values: Floats) -> Floats:
         rows = np.ascontiguousarray(values, np.float32)
@@ -143,6 +126,8 @@ class SupportVectors:
     def fit(cls, values: Floats, labels: Labels) -> SupportVectors:
         from sklearn.svm import SVC
 
+        some = _sample(labels.cases(), _ROWS_FOR_SVC)
+        values, labels = values[some], labels.take(some)
         mean, unit = values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float) + 1e-9
         points, classes = (values - mean) / unit, np.unique(labels.y)
         weights, biases = np.zeros((len(points), len(classes))), np.zeros(len(classes))
@@ -159,7 +144,11 @@ class SupportVectors:
         return np.asarray(softmax(2 * (np.exp(-squared / len(self.mean)) @ self.weights + self.biases), axis=1))
 
 
+def _sample(case: Ints, most: int) -> Ints:
+    """About `most` rows, but at least four of every case."""
+    return sample_evenly(case, max(most, 4 * (case.max() + 1)))
+
+
 def _evidence(labels: Labels) -> Floats:
     """Weights that sum to the number of patients in each class, so that replicates do not outweigh the penalty."""
-    cases = np.unique([labels.y, labels.patients], axis=1).shape[1]
-    return np.asarray(labels.weights() * cases / len(labels.y))
+    return np.asarray(labels.weights() * (labels.cases().max() + 1) / len(labels.y))

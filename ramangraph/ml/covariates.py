@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ramangraph.ml.classifiers import Networks
-from ramangraph.ml.folds import Labels
+from ramangraph.ml.folds import Labels, Split
 from ramangraph.ml.scoring import mean_by
 from ramangraph.ml.threads import one_core
-from ramangraph.ml.validation import Split
 from ramangraph.spectra.arrays import Floats, Mask
 
 

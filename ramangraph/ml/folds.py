@@ -13,6 +13,7 @@ from ramangraph.spectra.arrays import Floats, Ints, Mask
 
 # Replicates differ by their noise, 1e-3 of the signal at the very least. Copies differ by rounding.
 _COPY_DISTANCE = 1e-4
+Split = tuple[Mask, Mask]  # training rows, and test rows
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,14 @@ class Labels:
     def take(self, rows: Ints | Mask) -> Labels:
         return Labels(self.y[rows], self.patients[rows], self.units[rows], self.groups[rows])
 
+    def cases(self) -> Ints:
+        """A number for each pair of class and patient, in that order."""
+        return np.unique(self.y * (self.patients.max(initial=0) + np.int64(1)) + self.patients, return_inverse=True)[1]
+
     def weights(self) -> Floats:
         """Every class counts the same, and within a class every patient. The mean is 1."""
-        pairs, pair, spectra = np.unique([self.y, self.patients], axis=1, return_inverse=True, return_counts=True)
-        weights = 1 / (spectra[pair] * np.bincount(pairs[0])[self.y])
+        _, first, case, spectra = np.unique(self.cases(), return_index=True, return_inverse=True, return_counts=True)
+        weights = 1 / (spectra[case] * np.bincount(self.y[first])[self.y])
         return np.asarray(weights / weights.mean())
 
 
@@ -64,11 +69,16 @@ def assign_folds(y: Ints, groups: Ints, folds: int, seed: int) -> Ints:
     return np.asarray(np.argsort(order)[group] % min(folds, len(holds)))
 
 
-def inner_splits(labels: Labels, seed: int, folds: int = 4) -> list[tuple[Mask, Mask]]:
+def splits_of(folds: Ints) -> list[Split]:
+    """Training and test rows for each fold. Rows of fold -1 are only ever trained on."""
+    return [(folds != fold, folds == fold) for fold in np.unique(folds[folds >= 0])]
+
+
+def inner_splits(labels: Labels, seed: int, folds: int = 4) -> list[Split]:
     """Training and test rows for a choice inside a training fold. A lone group is split by spectrum."""
     groups = labels.groups if len(np.unique(labels.groups)) > 1 else np.arange(len(labels.y))
     fold = assign_folds(labels.y, groups, folds, seed)
-    return [(fold != number, fold == number) for number in range(fold.max() + 1) if fold.max() > 0]
+    return splits_of(fold) if fold.max() > 0 else []
 
 
 def sample_evenly(units: Ints, most: int = 0, seed: int = 0, *, each: int = 0) -> Ints:

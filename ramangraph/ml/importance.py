@@ -4,25 +4,20 @@ import numpy as np
 
 from ramangraph.ml.folds import Labels
 from ramangraph.ml.threads import stop_if_cancelled
+from ramangraph.ml.trees import Grower
 from ramangraph.spectra.arrays import Floats
 
 _MOST_DRAWN = 1000
-_LEAF, _TREES = 50, 100
+_LEAF, _TREES, _CUTS = 50, 100, 32
 
 
 def forest_importance(values: Floats, labels: Labels, seed: int) -> Floats:
     """The mean decrease in impurity. Each tree's draw oversamples the rarer classes and the smaller patients."""
-    from sklearn import config_context
-    from sklearn.tree import DecisionTreeClassifier
-
-    chance, weights = np.random.RandomState(seed), labels.weights()
-    rows, drawn = np.asfortranarray(values, np.float32), min(len(values), _MOST_DRAWN)
-    tree = DecisionTreeClassifier(
-        max_features="sqrt", min_weight_fraction_leaf=min(_LEAF / drawn, 0.05), random_state=chance
-    )
-    total = np.zeros(values.shape[1])
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        for counts in chance.multinomial(drawn, weights / weights.sum(), _TREES):
-            stop_if_cancelled()
-            total += tree.fit(rows, labels.y, counts.astype(float), check_input=False).feature_importances_
+    drawn, weights, total = min(len(values), _MOST_DRAWN), labels.weights(), np.zeros(values.shape[1])
+    leaf = min(_LEAF, -(-drawn // 20))
+    grower = Grower(values, labels.y, np.ones(len(values)), leaf=leaf, cuts=_CUTS, seed=seed)
+    for rows in grower.chance.choice(len(values), (_TREES, drawn), p=weights / weights.sum()):
+        stop_if_cancelled()
+        tree = grower.grow(np.sort(rows))
+        total += np.bincount(tree.feature, tree.gain, len(total)) / max(tree.gain.sum(), 1e-30)
     return total / _TREES

@@ -14,7 +14,7 @@ from ramangraph.ml.catalogue import GRAPH_INPUTS, MODELS, STACKED, Evaluation
 from ramangraph.ml.classifiers import Dummy, Forest, Networks, SupportVectors
 from ramangraph.ml.discriminants import Discriminant
 from ramangraph.ml.features import Features
-from ramangraph.ml.folds import Labels, assign_folds
+from ramangraph.ml.folds import Labels, assign_folds, splits_of
 from ramangraph.ml.graphs import Edges, GraphScorer, NodeScores
 from ramangraph.ml.scoring import pool
 from ramangraph.ml.threads import stop_if_cancelled
@@ -135,7 +135,6 @@ def import_libraries(names: Sequence[str]) -> None:
         "sklearn.linear_model",
         "sklearn.neural_network",
         "sklearn.svm",
-        "sklearn.tree",
         "ramangraph.ml.selection",
     ]
     modules += ["ramangraph.ml.vae"] * ("vae" in names or "latents" in _inputs(names))
@@ -166,9 +165,9 @@ def _stack_weights(cohort: Cohort, training: Training) -> tuple[Floats, Floats]:
     if folds.max() == 0:
         return np.full(len(STACKED), 1 / len(STACKED)), np.full((len(folds), training.classes), 1 / training.classes)
     held_out = np.zeros((len(STACKED), len(folds), training.classes))
-    for fold in range(folds.max() + 1):
-        inner = Pipeline(STACKED, Cohort(cohort.rows, labels, folds != fold), training)
-        held_out[:, folds == fold] = list(inner.predict_proba(cohort.rows.take(folds == fold), STACKED).values())
+    for train, test in splits_of(folds):
+        inner = Pipeline(STACKED, Cohort(cohort.rows, labels, train), training)
+        held_out[:, test] = list(inner.predict_proba(cohort.rows.take(test), STACKED).values())
     scores = []
     for probabilities in held_out:
         pooled, units = pool(probabilities, labels)

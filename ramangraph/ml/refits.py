@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ramangraph.ml.catalogue import STACKED
-from ramangraph.ml.folds import Labels, assign_folds, inner_splits
+from ramangraph.ml.folds import Labels, Split, assign_folds, inner_splits, splits_of
 from ramangraph.ml.pipeline import Cohort, Pipeline, Training
-from ramangraph.ml.validation import Split, hold_out, splits_of
+from ramangraph.ml.validation import hold_out
 from ramangraph.spectra.arrays import Floats, Ints
 
 _STEPS = 4

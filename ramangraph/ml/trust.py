@@ -8,9 +8,8 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from ramangraph.ml.components import Components
-from ramangraph.ml.folds import Labels, assign_folds
+from ramangraph.ml.folds import Labels, assign_folds, splits_of
 from ramangraph.ml.scoring import pool
-from ramangraph.ml.validation import splits_of
 from ramangraph.spectra.arrays import Floats, Mask
 from ramangraph.spectra.prepared import Prepared
 from ramangraph.spectra.scaling import scale

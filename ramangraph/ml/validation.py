@@ -10,17 +10,16 @@ import numpy as np
 
 from ramangraph.ml.catalogue import GRAPH_INPUTS, MODELS, STRESSED
 from ramangraph.ml.explanation import Explainer
-from ramangraph.ml.folds import sample_evenly
+from ramangraph.ml.folds import Split, sample_evenly
 from ramangraph.ml.graphs import Edges, NodeScores
 from ramangraph.ml.pipeline import Cohort, Pipeline, Training, graphs_of, import_libraries
 from ramangraph.ml.threads import side_by_side
-from ramangraph.spectra.arrays import Floats, Ints, Mask
+from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.peaks import Bands
 from ramangraph.spectra.prepared import Prepared
 from ramangraph.spectra.workers import cluster
 
 _EXPLAINED_PER_FOLD = 150
-Split = tuple[Mask, Mask]  # training rows, and test rows
 
 
 @dataclass(frozen=True)
@@ -31,11 +30,6 @@ class HeldOut:
     corrupted: dict[str, dict[str, Floats]]  # by corruption, then by model
     support: Floats  # (spectra, bands): what each band gave the chosen model's probability of the true class
     pipelines: list[Pipeline]  # of each split
-
-
-def splits_of(folds: Ints) -> list[Split]:
-    """Training and test rows for each fold. Rows of fold -1 are only ever trained on."""
-    return [(folds != fold, folds == fold) for fold in np.unique(folds[folds >= 0])]
 
 
 def hold_out(

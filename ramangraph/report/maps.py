@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from ramangraph.report.marks import COLOURS
 from ramangraph.spectra.arrays import Floats, Ints
+from ramangraph.spectra.core import plain_columns
 
 MOST_DRAWN = 100
 _LONGEST_SIDE = 256
@@ -77,7 +78,7 @@ def drawn(pixels: pd.DataFrame, classes: list[str]) -> list[dict[str, Any]]:
                 "classes": [classes[code] for code in np.unique(pixels["label"].iloc[rows]) if code >= 0],
                 "extent": (x.min(), x.max(), y.min(), y.max()),
                 "aspect": aspect,
-                "table": _columns(numbers.iloc[rows]),
+                "table": plain_columns(numbers.iloc[rows]),
                 "layers": {name: _png(colours[rows], shown) for name, colours in layers.items()},
             }
         )
@@ -93,7 +94,7 @@ def amount_maps(pixels: list[tuple[pd.DataFrame, pd.DataFrame]], names: list[str
         shown, aspect = raster(*places.to_numpy(float).T)
         levels = ((values / (tops + 1e-300)).clip(0, 1) * (len(_VIRIDIS) - 1)).round()
         layers = {name: _png(_coloured(levels[name], _VIRIDIS), shown) for name in names}
-        table = _columns(pd.concat([places, amounts[[*names, "reliable"]].set_axis(places.index)], axis=1))
+        table = plain_columns(pd.concat([places, amounts[[*names, "reliable"]].set_axis(places.index)], axis=1))
         maps.append({"aspect": aspect, "table": table, "reliable": amounts["reliable"].mean(), "layers": layers})
     return {"tops": tops.to_dict(), "maps": maps}
 
@@ -103,10 +104,6 @@ def patient_map(pixels: pd.DataFrame) -> dict[str, Any]:
     quality = (~pixels["kept"]).astype(int).where(pixels["reason"] != "substrate")
     layers = {"Band": _coloured(_levels(pixels["band"]), _VIRIDIS), "Quality": _coloured(quality, _CLASSES)}
     return {"aspect": aspect, "layers": {name: _png(colours, shown) for name, colours in layers.items()}}
-
-
-def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
-    return dict(table.astype(object).where(table.notna(), None).to_dict("list"))
 
 
 def _levels(values: pd.Series) -> pd.Series:

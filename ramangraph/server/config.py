@@ -46,6 +46,8 @@ def write_config(home: Path, jars: Path, bolt_port: int, http_port: int) -> None
         "db.tx_log.rotation.retention_policy": "keep_none",
         "db.tx_log.rotation.size": "32M",
         "db.tx_log.preallocate": "false",
+        # Records of 512 bytes in place of 128: a quarter as many for spectra, and one for an embedding.
+        "internal.dbms.block_size.array_properties": 504,
         "internal.dbms.bolt.netty_server_shutdown_quiet_period": "0",
     }
     (home / "conf").mkdir(exist_ok=True)

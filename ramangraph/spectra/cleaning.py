@@ -55,6 +55,10 @@ class Cleaning(Section):
             return Blank(axis=blank.axis.tolist(), intensities=blank.intensities.mean(axis=0, dtype=float).tolist())
         return blank
 
+    def described(self) -> dict[str, Any]:
+        """For a report, which says only whether there is a blank."""
+        return self.plain() | {"blank": bool(self.blank)}
+
     @model_validator(mode="after")
     def _has_standard(self) -> Self:
         if (self.scale == "standard") != bool(self.standard):

@@ -87,3 +87,13 @@ def maps_in(meta: pd.DataFrame, wholes: pd.DataFrame) -> list[Ints]:
     return [
         places.index[rows].to_numpy() for rows in groups if len(places.iloc[rows].drop_duplicates()) >= FEWEST_PIXELS
     ]
+
+
+def plain_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
+    """Lists for JSON or Cypher, with None where a value is missing."""
+    return {name: column.astype(object).where(column.notna(), None).tolist() for name, column in table.items()}
+
+
+def plain_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    columns = plain_columns(table)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -79,13 +79,12 @@ def prepare(
 
     With `references`, each raw spectrum's `amounts` are among the extras.
     """
-    parts = []
-    for group in raw:
-        parts.append(Prepared.joined(_parts(group, axis, cleaning or Cleaning(), peaks or PeakFinding())))
-        if references:
-            fit = Design(references, group.axis, unmixing or Unmixing()).fit(group.intensities)
-            parts[-1].extras["amounts"] = fit.amounts
-    return Prepared.joined(parts)
+    raw, cleaning, peaks = list(raw), cleaning or Cleaning(), peaks or PeakFinding()
+    rows = Prepared.joined([part for group in raw for part in _parts(group, axis, cleaning, peaks)])
+    if references:
+        fits = (Design(references, group.axis, unmixing or Unmixing()).fit(group.intensities) for group in raw)
+        rows.extras["amounts"] = np.concatenate([fit.amounts for fit in fits])
+    return rows
 
 
 def _parts(raw: Spectra, axis: Floats, cleaning: Cleaning, peaks: PeakFinding) -> list[Prepared]:
@@ -96,11 +95,10 @@ def _parts(raw: Spectra, axis: Floats, cleaning: Cleaning, peaks: PeakFinding) -
     raw = cropped(raw, cleaning.model_copy(update={"crop": (inside[0], inside[-1])}))
     measured = covered(raw.axis, axis)
     used = measured & is_used(axis, cleaning)
+    place = used.cumsum() - 1
 
     def on_axis(values: Floats) -> Floats:
-        placed = np.zeros((len(values), len(axis)), np.float32)
-        placed[:, used] = values
-        return placed
+        return np.where(used, values.astype(np.float32).take(place, axis=1), 0)
 
     def work(rows: slice) -> Prepared:
         cleaned = stages(raw.intensities[rows], raw.axis, cleaning)

@@ -7,8 +7,8 @@ from ramangraph.spectra.arrays import Floats, Mask, compiled
 METHODS = ("asls", "airpls", "arpls")
 
 # The solver's recurrence is serial along a spectrum, so spectra are laid side by side and
-# the processor's vector units advance all of them at once.
-_LANES = 32
+# the processor's vector units advance all of them at once. As a constant, it lets the compiler unroll the loops.
+_LANES = 16
 
 
 def whittaker_baseline(
@@ -39,15 +39,14 @@ def whittaker_baseline(
 @compiled
 def _fit(values: Floats, penalty: Floats, method: int, p: float, max_iter: int, tol: float) -> Floats:
     rows, points = values.shape
-    lanes = min(_LANES, rows)
     baselines = np.empty_like(values)
-    y, z, w = np.zeros((points, lanes)), np.zeros((points, lanes)), np.ones((points, lanes))
-    factors = np.zeros((4, points + 4, lanes))
-    row_of, iteration = np.full(lanes, -1), np.zeros(lanes)
-    settled = np.ones(lanes, np.bool_)
+    y, z, w = np.zeros((points, _LANES)), np.zeros((points, _LANES)), np.ones((points, _LANES))
+    factors = np.zeros((4, points + 4, _LANES))
+    row_of, iteration = np.full(_LANES, -1), np.zeros(_LANES)
+    settled = np.ones(_LANES, np.bool_)
     started = finished = 0
     while True:
-        for lane in range(lanes):  # a settled lane hands in its baseline and takes the next spectrum
+        for lane in range(_LANES):  # a settled lane hands in its baseline and takes the next spectrum
             if settled[lane] or iteration[lane] > max_iter:
                 if row_of[lane] >= 0:
                     baselines[row_of[lane]] = z[:, lane]
@@ -69,32 +68,32 @@ def _fit(values: Floats, penalty: Floats, method: int, p: float, max_iter: int, 
 def _solve(y: Floats, w: Floats, penalty: Floats, factors: Floats, z: Floats) -> None:
     """(W + penalty) z = W y by LDL'. The rows of `factors` are padded with two zeros at each end."""
     inverse, near, far, v = factors[0], factors[1], factors[2], factors[3]
-    points, lanes = y.shape
+    points = len(y)
     for i in range(points):
         diagonal, below, two_below = penalty[0, i], penalty[1, i], penalty[2, i]
         y0, w0, inverse0, near0, far0, v0 = y[i], w[i], inverse[i + 2], near[i + 2], far[i + 2], v[i + 2]
         inverse1, near1, v1, inverse2, v2 = inverse[i + 1], near[i + 1], v[i + 1], inverse[i], v[i]
-        for k in range(lanes):
+        for k in range(_LANES):
             far0[k] = two_below * inverse2[k]
-        for k in range(lanes):
+        for k in range(_LANES):
             coupling = below - two_below * near1[k]
             near0[k] = coupling * inverse1[k]
             inverse0[k] = 1 / (diagonal + w0[k] - near0[k] * coupling - far0[k] * two_below)
-        for k in range(lanes):
+        for k in range(_LANES):
             v0[k] = w0[k] * y0[k] - near0[k] * v1[k] - far0[k] * v2[k]
     for i in range(points - 1, -1, -1):
         z0, inverse0, v0 = z[i], inverse[i + 2], v[i + 2]
         near1, far2, z1, z2 = near[i + 3], far[i + 4], z[min(i + 1, points - 1)], z[min(i + 2, points - 1)]
-        for k in range(lanes):
+        for k in range(_LANES):
             z0[k] = v0[k] * inverse0[k] - near1[k] * z1[k] - far2[k] * z2[k]
 
 
 @compiled
 def _reweigh_asls(y: Floats, z: Floats, w: Floats, p: float, tol: float) -> Mask:
-    change, size = np.zeros(y.shape[1]), np.zeros(y.shape[1])
+    change, size = np.zeros(_LANES), np.zeros(_LANES)
     for i in range(len(y)):
         y0, z0, w0 = y[i], z[i], w[i]
-        for k in range(len(w0)):
+        for k in range(_LANES):
             weight = p if y0[k] > z0[k] else 1 - p
             change[k] += (weight - w0[k]) ** 2
             size[k] += w0[k] ** 2
@@ -105,10 +104,10 @@ def _reweigh_asls(y: Floats, z: Floats, w: Floats, p: float, tol: float) -> Mask
 @compiled
 def _negative_residuals(y: Floats, z: Floats) -> tuple[Floats, Floats, Floats]:
     """Per lane: how many points lie below the baseline, their residuals' sum, and the sum of squares."""
-    count, total, squares = np.zeros(y.shape[1]), np.zeros(y.shape[1]), np.zeros(y.shape[1])
+    count, total, squares = np.zeros(_LANES), np.zeros(_LANES), np.zeros(_LANES)
     for i in range(len(y)):
         y0, z0 = y[i], z[i]
-        for k in range(len(y0)):
+        for k in range(_LANES):
             residual = min(y0[k] - z0[k], 0.0)
             count[k] += residual < 0
             total[k] += residual
@@ -119,9 +118,9 @@ def _negative_residuals(y: Floats, z: Floats) -> tuple[Floats, Floats, Floats]:
 @compiled
 def _reweigh_airpls(y: Floats, z: Floats, w: Floats, iteration: Floats, tol: float) -> Mask:
     count, total, _ = _negative_residuals(y, z)
-    rate, size = np.minimum(iteration, 50) / total, np.zeros(y.shape[1])
+    rate, size = np.minimum(iteration, 50) / total, np.zeros(_LANES)
     for i in range(len(y)):
-        for k in range(y.shape[1]):
+        for k in range(_LANES):
             size[k] += abs(y[i, k])
             if count[k] >= 2:  # with fewer the next system would be singular
                 w[i, k] = np.exp(rate[k] * (y[i, k] - z[i, k])) if y[i, k] < z[i, k] else 0.0
@@ -133,9 +132,9 @@ def _reweigh_arpls(y: Floats, z: Floats, w: Floats, tol: float) -> Mask:
     count, total, squares = _negative_residuals(y, z)
     mean = total / count
     spread = np.sqrt((squares - total * mean) / (count - 1))
-    change, size = np.zeros(y.shape[1]), np.zeros(y.shape[1])
+    change, size = np.zeros(_LANES), np.zeros(_LANES)
     for i in range(len(y)):
-        for k in range(y.shape[1]):
+        for k in range(_LANES):
             if count[k] >= 2 and spread[k] > 0:
                 excess = 2 * (y[i, k] - z[i, k] - 2 * spread[k] + mean[k]) / spread[k]
                 weight = 1 / (1 + np.exp(excess)) if excess < 700 else 0.0

@@ -1,6 +1,5 @@
 """Spread a command's work over the workers of a Dask scheduler."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ramangraph.spectra.errors import RamangraphError
-from ramangraph.spectra.workers import cluster
+from ramangraph.spectra.workers import cluster, in_order
 
 _PATIENCE_S = 30
 
@@ -49,16 +48,10 @@ def _check_workers(client: Any) -> None:
 
 
 def _mapped(client: Any, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """In order. Only a few items are under way at once, so memory does not grow with the study."""
     from distributed import KilledWorker
 
-    waiting, most = deque[Any](), 2 * max(1, sum(client.nthreads().values()))
+    most = 2 * max(1, sum(client.nthreads().values()))
     try:
-        for item in items:
-            waiting.append(client.submit(partial(work, item), pure=False))
-            if len(waiting) >= most:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        yield from in_order(lambda item: client.submit(partial(work, item), pure=False), items, most)
     except KilledWorker as error:
         raise RamangraphError("One task killed several Dask workers. Give them more memory.") from error

@@ -144,8 +144,8 @@ def tables(validation: Validation) -> dict[str, pd.DataFrame]:
     finer = {"patient": [], "surface": ["file", "surface"], "spectrum": ["file", "row"]}[own.target.level]
     votes, parts = spectra.loc[own.first_rows, ["patient", *finer, "fold", "true"]], []
     for name, probabilities in own.probabilities.items():
-        pooled = pool(own.votes(probabilities), own.labels)[0]
-        spectra.loc[own.scored, name] = classes[own.votes(probabilities).argmax(axis=1)]
+        pooled = pool(each := own.votes(probabilities), own.labels)[0]
+        spectra.loc[own.scored, name] = classes[each.argmax(axis=1)]
         shares = {f"probability_{label}": column for label, column in zip(classes, pooled.T, strict=True)}
         parts.append(votes.assign(model=name, predicted=classes[pooled.argmax(axis=1)], **shares))
         if own.request.wanted and name == own.chosen:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ramangraph.cypher.catalog import origin_of
 from ramangraph.cypher.results import Results
 from ramangraph.gds_jobs.runner import versions
 from ramangraph.gds_jobs.scores import graph_scorer
@@ -15,10 +16,10 @@ from ramangraph.ml import covariates, refits
 from ramangraph.ml.audit import judged
 from ramangraph.ml.catalogue import ABLATION, BASELINES, MODELS, TITLES
 from ramangraph.ml.explanation import windows
-from ramangraph.ml.folds import Labels, assign_folds
+from ramangraph.ml.folds import Labels, assign_folds, splits_of
 from ramangraph.ml.pipeline import Training
 from ramangraph.ml.scoring import Scorer, pool
-from ramangraph.ml.validation import HeldOut, hold_out, splits_of
+from ramangraph.ml.validation import HeldOut, hold_out
 from ramangraph.spectra.arrays import Floats, Ints
 from ramangraph.spectra.errors import RamangraphError
 from ramangraph.spectra.simulation import is_simulated
@@ -68,7 +69,7 @@ class Validation:
             request.seed,
             cleaning.emsc_order if cleaning.emsc else None,
         )
-        meta, self.origin = self.sample.meta, self.sample.origin().assign(surface=self.sample.meta["surface"])
+        meta, self.origin = self.sample.meta, origin_of(self.sample.rows).assign(surface=self.sample.meta["surface"])
         columns = covariates_of(meta, request)
         if request.test:
             cohort, theirs = with_test_cohort(own, cohort, self.target, request)

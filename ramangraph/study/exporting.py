@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ramangraph.cypher.catalog import files_read, read_intensities
+from ramangraph.cypher.catalog import files_read, origin_of, read_intensities
 from ramangraph.cypher.results import read_peaks
+from ramangraph.gds_jobs.jobs import JOBS, why_stale
+from ramangraph.gds_jobs.runner import bring_up_to_date
 from ramangraph.gds_jobs.workspace import Workspace
 from ramangraph.loaders.writing import check_not_an_input, write_spectra, write_table
 from ramangraph.ml.graphs import CENTRALITIES
@@ -22,6 +24,7 @@ EXPORTS = {"raw": (), "cleaned": (), "peaks": ("peaks",), "features": ("features
 
 def export(workspace: Workspace, what: str, out: Path) -> list[Path]:
     check_not_an_input(out, files_read(workspace.database))
+    bring_up_to_date(workspace, [JOBS[name] for name in EXPORTS[what]])
     if what == "raw":
         return _raw(workspace, out)
     if what == "cleaned":
@@ -61,15 +64,12 @@ def _raw(workspace: Workspace, out: Path) -> list[Path]:
     return written
 
 
-def _origin(workspace: Workspace) -> pd.DataFrame:
-    """`file` and `row` name a spectrum the way a sheet does."""
-    return workspace.rows[["patient", "file"]].assign(row=workspace.rows["row"] + 1)
-
-
 def _peaks(workspace: Workspace) -> pd.DataFrame:
     peaks = read_peaks(workspace.database, workspace.rows["spectrum"].tolist())
     return (
-        _origin(workspace).iloc[peaks["row"]].assign(**{name: peaks[name] for name in ("position", "height", "width")})
+        origin_of(workspace.rows)
+        .iloc[peaks["row"]]
+        .assign(**{name: peaks[name] for name in ("position", "height", "width")})
     )
 
 
@@ -78,18 +78,16 @@ def _bands(workspace: Workspace) -> pd.DataFrame:
         raise RamangraphError('study.toml has no [bands]. Add some, as in "1003/1445" = "1003 / 1445".')
     everything = np.arange(len(workspace.rows))
     values = workspace.transformed("Measuring bands", everything, lambda rows: values_of(areas(rows, bands)))
-    origin = _origin(workspace).assign(kept=workspace.rows["kept"])
+    origin = origin_of(workspace.rows).assign(kept=workspace.rows["kept"])
     return with_labels(
         origin, pd.DataFrame(values, columns=list(bands)), workspace.catalog.meta.drop(columns="patient")
     )
 
 
 def _features(workspace: Workspace) -> pd.DataFrame:
-    from ramangraph.gds_jobs.jobs import JOBS, why_stale
-
     keys, tables = (
         workspace.rows["spectrum"],
-        [_origin(workspace), workspace.rows[["quality", "kept", "reason"]]],
+        [origin_of(workspace.rows), workspace.rows[["quality", "kept", "reason"]]],
     )
     for job, prefix in (("features", "fastrp"), ("latents", "latent"), ("similarity", "knn_fastrp")):
         stored = {} if why_stale(JOBS[job], workspace) else workspace.results(job).embeddings("Spectrum")

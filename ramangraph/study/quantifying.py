@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ramangraph.cypher.catalog import origin_of
 from ramangraph.cypher.results import Results
 from ramangraph.gds_jobs.runner import versions
 from ramangraph.gds_jobs.workspace import Workspace
@@ -49,6 +50,7 @@ class Quantification:
         self.settings = own.settings = settings
         self.workspace, self.catalog = own, own.catalog
         self.target = target_of(own, request)
+        self.level = "spectrum" if own.catalog.independent.all() else self.target.level
         assert self.target.values is not None
         names = [name for name in REGRESSIONS if name != "unmixing" or own.catalog.references]
         if self.chosen not in names:
@@ -85,7 +87,7 @@ class Quantification:
             "chosen": self.chosen,
             "target": self.target.name,
             "numeric": True,
-            "level": "spectrum" if self.catalog.independent.all() else self.target.level,
+            "level": self.level,
             "cases": self.target.cases,
             "cohort": described_cohort(self.workspace.database, self.request),
             "range": [float(self.amounts.min()), float(self.amounts.max())],
@@ -148,12 +150,12 @@ class Quantification:
         }
 
     def held_out_table(self) -> pd.DataFrame:
-        table = self.sample.origin().assign(fold=self.folds + 1, true=self.amounts)
+        table = origin_of(self.sample.rows).assign(fold=self.folds + 1, true=self.amounts)
         return table.assign(**{name: model.predicted for name, model in self.models.items()})
 
     def store(self, results: Results, scores: dict[str, Any]) -> None:
         """A Model node for each model, and the chosen one's held-out amounts."""
-        level = "spectrum" if self.catalog.independent.all() else self.target.level
+        level = self.level
         own = {"target": self.target.name, "level": level}
         nodes = [
             {"key": name, "name": name, "chosen": name == self.chosen, "lod": score["lod"], "loq": score["loq"]}

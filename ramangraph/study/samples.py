@@ -32,9 +32,6 @@ class Sample:
     positions: Ints  # in the catalog
     originals: Ints  # the first row that each is a copy of
 
-    def origin(self) -> pd.DataFrame:
-        return self.rows[["patient", "file"]].assign(row=self.rows["row"] + 1)
-
 
 def own_workspace(workspace: Workspace, settings: JobSettings) -> Workspace:
     """A copy whose spectra are judged by these settings. A recipe must leave the study's stored quality alone."""

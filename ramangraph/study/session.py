@@ -14,7 +14,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from ramangraph.cypher import runs, schema
-from ramangraph.cypher.database import Database, Interrupted, OutOfMemory, connect
+from ramangraph.cypher.database import Database, Interrupted, OutOfMemory, ServerError, connect
 from ramangraph.cypher.projections import drop_projections
 from ramangraph.server import process
 from ramangraph.server.local import Address, local_server
@@ -128,8 +128,10 @@ class Session:
         """Or a later command without --uri would start an empty database of its own."""
         file, text = folder / OWN_SERVER, json.dumps({"uri": own.uri, "database": own.database})
         if not file.exists() or file.read_text() != text:
-            (draft := file.with_name(f".{OWN_SERVER}.{os.getpid()}.part")).write_text(text)
-            draft.replace(file)
+            from ramangraph.loaders.writing import replacing
+
+            with replacing(file) as draft:
+                draft.write_text(text)
 
     def _is_alive(self, address: Address) -> bool:
         return bool((server := process.running(self.home)) and address.uri.endswith(f":{server.bolt_port}"))
@@ -139,10 +141,8 @@ class Session:
         """The driver can only say that the local server is gone. Its folder tells why."""
         try:
             yield
-        except RamangraphError as error:
-            if self.own_server() or not (
-                isinstance(error, Interrupted | OutOfMemory) or str(error).startswith("Neo4j:")
-            ):
+        except ServerError as error:
+            if self.own_server():
                 raise
             cause = process.trouble(self.home, is_short_of_memory=isinstance(error, OutOfMemory))
             if not cause and not isinstance(error, Interrupted):

@@ -1,15 +1,14 @@
 """A study: one folder with its settings, database, and report."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from ramangraph.cypher.database import Database, statement
+from ramangraph.cypher.database import statement
 from ramangraph.cypher.library import resolved
 from ramangraph.loaders.layout import Layout, Paths, listed
 from ramangraph.server.local import Address
@@ -21,15 +20,12 @@ from ramangraph.study.session import Session
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ramangraph.gds_jobs.jobs import Job
     from ramangraph.gds_jobs.workspace import Workspace
     from ramangraph.spectra.calibration import Calibration
     from ramangraph.study.cohorts.reader import Reader
     from ramangraph.study.consent import Forgotten
     from ramangraph.study.loaded import Loaded
     from ramangraph.study.settings import Settings
-
-SMALL_STUDY = 20_000  # spectra; up to here, `analyze` runs every job
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -148,6 +144,7 @@ class Study:
     ) -> dict[str, Any]:
         """Load, run, evaluate and report, with the options of `load` and `evaluate`. Returns the results."""
         from ramangraph.study.loading import read_files, store_files
+        from ramangraph.study.running import evaluate
         from ramangraph.study.targets import check_before_loading
 
         request = self._request(target, options)
@@ -162,7 +159,7 @@ class Study:
             del intake  # gigabytes, in a large study
             if not (loaded.added or loaded.updated or loaded.unchanged or loaded.duplicates):
                 raise RamangraphError("None of the files was loaded, so no report was written.")
-            return self._evaluate(replace(request, unread_files=len(loaded.failures)), every_job=True)
+            return evaluate(self._session, replace(request, unread_files=len(loaded.failures)), every_job=True)
 
     @_command
     def evaluate(self, target: str, *, test: Paths = (), **options: Any) -> dict[str, Any]:
@@ -170,6 +167,8 @@ class Study:
 
         Keywords are the fields of `study.request.Request`, and the options of `load` for the files of `test`.
         """
+        from ramangraph.study.running import evaluate
+
         request = self._request(target, options)
         files = tuple(str(Path(path).absolute()) for path in listed(test))
         layout = {
@@ -178,31 +177,18 @@ class Study:
         Layout(**options)
         if layout and not files:
             raise RamangraphError(f"--{min(layout)} describes the files of --test. To change the study, use load.")
-        return self._evaluate(replace(request, test=files, layout=layout), every_job=False)
+        return evaluate(self._session, replace(request, test=files, layout=layout), every_job=False)
 
     @_command
     def train(self, target: str, out: Path | str, **options: Any) -> dict[str, Any]:
         """Validate one model, fit it to every patient, and save it. Returns its validated score and findings."""
-        from ramangraph.cypher.catalog import files_read
-        from ramangraph.gds_jobs.jobs import JOBS
-        from ramangraph.gds_jobs.runner import bring_up_to_date
-        from ramangraph.loaders.writing import check_not_an_input
-        from ramangraph.study.consent import record_model
-        from ramangraph.study.model_file import save_model
-        from ramangraph.study.targets import check_request
-        from ramangraph.study.training import trained
+        from ramangraph.study.training import train
 
-        settings, request = self.settings, self._request(target, options)
+        request = self._request(target, options)
         if options:
             raise TypeError(f"train() got an unexpected keyword argument {min(options)!r}")
-        with self._workspace(settings) as workspace:
-            check_not_an_input(Path(out), files_read(workspace.database))
-            check_request(workspace.catalog.meta, request)
-            bring_up_to_date(workspace, [JOBS["profiles" if request.cohort else "quality"]])
-            saved, patients = trained(workspace, settings, request)
-            save_model(saved, Path(out))
-            record_model(workspace.database, self.folder, Path(out), saved.card["target"], patients)
-        return saved.card
+        with self._workspace() as workspace:
+            return train(self.folder, workspace, self.settings, request, Path(out))
 
     @_command
     def unmix(
@@ -220,7 +206,7 @@ class Study:
         """
         from ramangraph.study.amounts import unmix_study
 
-        with self._workspace(self.settings) as workspace:
+        with self._workspace() as workspace:
             files = listed(references), listed(background), listed(blanks)
             return unmix_study(self.folder, workspace, files, options, Path(out) if out else None)
 
@@ -234,32 +220,18 @@ class Study:
     @_command
     def run(self, *jobs: str) -> list[str]:
         """Load what is new in the inbox, then run the stale ones of these jobs, or of all. Returns those that ran."""
-        from ramangraph.gds_jobs.runner import bring_up_to_date
-        from ramangraph.study.inbox import load_inbox
-        from ramangraph.study.settings import create_settings
+        from ramangraph.study.running import run
 
-        schedule = self.settings.schedule
-        if schedule.inbox:
-            create_settings(self.folder)
-        with self._session.held():
-            problem = load_inbox(self._session, schedule) if schedule.inbox else ""
-            with self._workspace(self.settings, may_be_empty=True) as workspace:
-                known = self._jobs(workspace)
-                if unknown := [name for name in jobs if name not in (*known, "all")]:
-                    raise RamangraphError(f"There is no job {unknown[0]!r}. Choose {', '.join(known)}.")
-                wanted = [job for name, job in known.items() if not jobs or name in jobs or "all" in jobs]
-                ran = bring_up_to_date(workspace, wanted) if len(workspace.catalog) else []
-        if problem:
-            raise RamangraphError(problem)
-        return ran
+        return run(self._session, jobs)
 
     @_command
     def status(self) -> dict[str, Any]:
         """Counts, the columns' levels, and for each job why it is `stale` (or None) and its `last` run."""
         from ramangraph.cypher.runs import consistently
+        from ramangraph.study.running import status
 
         with self._session.reading(read_only=True) as database:
-            return consistently(database, partial(self._status, database))
+            return consistently(database, partial(status, self._session, database))
 
     def query(self, cypher: str, /, *, write: bool = False, **parameters: Any) -> list[dict[str, Any]]:
         """The rows of Cypher, or of one of the named queries. It can only read, unless `write`."""
@@ -327,10 +299,11 @@ class Study:
         if paths:
             raw = previews.from_files(paths, Layout(**layout))
         else:
-            with self._workspace(settings) as workspace:
+            with self._workspace() as workspace:
                 raw = previews.from_study(workspace)
-        shown = settings.cleaning.plain() | {"blank": bool(settings.cleaning.blank)}
-        write_preview(file, [previews.cleaned_stages(*each, settings.cleaning) for each in raw], shown)
+        write_preview(
+            file, [previews.cleaned_stages(*each, settings.cleaning) for each in raw], settings.cleaning.described()
+        )
         return file
 
     @_command
@@ -357,14 +330,11 @@ class Study:
     @_command
     def export(self, what: str, out: Path | str) -> list[Path]:
         """Write `raw` or `cleaned` spectra, `peaks`, `features` or `bands` as CSV or Parquet. Returns the files."""
-        from ramangraph.gds_jobs.jobs import JOBS
-        from ramangraph.gds_jobs.runner import bring_up_to_date
         from ramangraph.study.exporting import EXPORTS, export
 
         if what not in EXPORTS:
             raise RamangraphError(f"There is nothing called {what!r} to export. Choose {', '.join(EXPORTS)}.")
-        with self._workspace(self.settings) as workspace:
-            bring_up_to_date(workspace, [JOBS[name] for name in EXPORTS[what]])
+        with self._workspace() as workspace:
             return export(workspace, what, Path(out))
 
     @_command
@@ -403,29 +373,12 @@ class Study:
         with self._session.held():
             return self._session.retried(self._session.address)
 
-    def _status(self, database: Database) -> dict[str, Any]:
-        from ramangraph.cypher.catalog import counts, read_catalog
-        from ramangraph.cypher.runs import Record
-        from ramangraph.gds_jobs.jobs import why_stale
-        from ramangraph.gds_jobs.workspace import Workspace
-
-        workspace = Workspace(database, read_catalog(database), self.settings, self._progress)
-        jobs = {
-            name: {"stale": why_stale(job, workspace), "last": workspace.records.get(name, Record()).last}
-            for name, job in (self._jobs(workspace) if len(workspace.catalog) else {}).items()
-        }
-        if "similarity" in workspace.records and "similarity" in jobs:
-            jobs["similarity"]["summary"] = workspace.records["similarity"].summary
-        if "inbox" in workspace.records:
-            jobs["inbox"] = {"stale": None, "last": workspace.records["inbox"].last}
-        return {**counts(database), "columns": workspace.catalog.levels, "jobs": jobs}
-
     def summarise(self) -> None:
         """Bring the patients' stored summaries up to date."""
         from ramangraph.gds_jobs.jobs import JOBS
         from ramangraph.gds_jobs.runner import bring_up_to_date
 
-        with self._workspace(self.settings, may_be_empty=True) as workspace:
+        with self._workspace(may_be_empty=True) as workspace:
             bring_up_to_date(workspace, [JOBS["profiles"]] if len(workspace.catalog) else [])
 
     @contextmanager
@@ -441,47 +394,7 @@ class Study:
         self.settings.requested(request.recipe, None if request.regression else request.model)
         return request
 
-    def _evaluate(self, request: Request, *, every_job: bool) -> dict[str, Any]:
-        from ramangraph.gds_jobs.runner import bring_up_to_date, run_job
-        from ramangraph.study.reporting import report_job
-        from ramangraph.study.targets import check_request, is_numeric
+    def _workspace(self, *, may_be_empty: bool = False) -> AbstractContextManager["Workspace"]:
+        from ramangraph.study.running import workspace_of
 
-        settings = self.settings
-        with self._workspace(settings) as workspace:
-            check_request(workspace.catalog.meta, request)
-            known = self._jobs(workspace)
-            wanted = ["quality", *known.keys() & {"amounts"}, *["profiles"] * bool(request.cohort)]
-            every_job = every_job and not is_numeric(workspace.catalog.meta, request)  # its report shows no other
-            wanted += ["heterogeneity", "profiles"] * every_job
-            if every_job and len(workspace.catalog) <= SMALL_STUDY:
-                wanted = [name for name in known if name != "report"]
-            bring_up_to_date(workspace, [known[name] for name in wanted])
-            run_job(workspace, report_job(self.folder, settings, request))
-        return dict(json.loads(self.report.with_name("results.json").read_text(encoding="utf-8")))
-
-    def _jobs(self, workspace: "Workspace") -> dict[str, "Job"]:
-        """The report is a job from the first evaluation on, and repeats the last request."""
-        from ramangraph.gds_jobs.jobs import JOBS
-        from ramangraph.study.amounts import amounts_job
-        from ramangraph.study.molecules import molecules_job
-        from ramangraph.study.reporting import report_job
-
-        jobs, record = JOBS | {"molecules": molecules_job(self.folder)}, workspace.records.get("report")
-        if workspace.catalog.references:
-            jobs["amounts"] = amounts_job(self.folder)
-        if record is None or record.id is None:
-            return jobs
-        return jobs | {"report": report_job(self.folder, self.settings, Request(**record.settings["request"]))}
-
-    @contextmanager
-    def _workspace(self, settings: "Settings", *, may_be_empty: bool = False) -> Iterator["Workspace"]:
-        from ramangraph.cypher.catalog import read_catalog
-        from ramangraph.gds_jobs.workspace import Workspace
-
-        with self._session.writing() as database:
-            catalog = read_catalog(database)
-            if not (len(catalog) or may_be_empty):
-                raise RamangraphError(
-                    f"The study in {self.folder} has no spectra yet. Add some with `ramangraph load`."
-                )
-            yield Workspace(database, catalog, settings, self._progress)
+        return workspace_of(self._session, self.settings, may_be_empty=may_be_empty)

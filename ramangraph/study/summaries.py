@@ -7,12 +7,11 @@ import numpy as np
 
 from ramangraph.cypher.catalog import Catalog
 from ramangraph.ml.discriminants import Discriminant
-from ramangraph.ml.folds import Labels, assign_folds
+from ramangraph.ml.folds import Labels, assign_folds, splits_of
 from ramangraph.ml.pipeline import Cohort, Pipeline, Training
 from ramangraph.ml.scoring import mean_by
 from ramangraph.ml.segmentation import DOUBTFUL_BELOW
 from ramangraph.ml.threads import one_core
-from ramangraph.ml.validation import splits_of
 from ramangraph.spectra.arrays import Floats, rounded
 from ramangraph.spectra.axes import resample, span
 from ramangraph.spectra.own_bands import Definitions, areas, values_of
@@ -153,5 +152,5 @@ def methods(axis: Floats, catalog: Catalog, settings: Settings) -> dict[str, Any
         "axis": {"low": float(axis[0]), "high": float(axis[-1]), "points": len(axis)},
         "calibrated_instruments": sorted({calibration.instrument for calibration in catalog.calibrations}),
         "settings": {name: part for name, part in settings.plain().items() if name not in _NOT_METHODS}
-        | {"cleaning": settings.cleaning.plain() | {"blank": bool(settings.cleaning.blank)}},
+        | {"cleaning": settings.cleaning.described()},
     }

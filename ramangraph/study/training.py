@@ -1,21 +1,39 @@
 """Fit the chosen model to every patient, and pack it with what validation found."""
 
+from pathlib import Path
+from typing import Any
+
+from ramangraph.cypher.catalog import files_read
+from ramangraph.gds_jobs.jobs import JOBS
+from ramangraph.gds_jobs.runner import bring_up_to_date
 from ramangraph.gds_jobs.workspace import Workspace
+from ramangraph.loaders.writing import check_not_an_input
 from ramangraph.ml.explanation import windows
 from ramangraph.ml.pipeline import Pipeline
 from ramangraph.ml.regression import Regression
 from ramangraph.ml.threads import one_core
 from ramangraph.ml.trust import Familiarity, fit_sharpness
+from ramangraph.study.consent import record_model
 from ramangraph.study.diagnostics import threshold_from
 from ramangraph.study.evaluation import Validation
-from ramangraph.study.model_file import SavedModel
+from ramangraph.study.model_file import SavedModel, save_model
 from ramangraph.study.quantifying import Quantification
 from ramangraph.study.request import Request
 from ramangraph.study.settings import Settings
-from ramangraph.study.targets import is_numeric
+from ramangraph.study.targets import check_request, is_numeric
 
 
-def trained(workspace: Workspace, settings: Settings, request: Request) -> tuple[SavedModel, list[str]]:
+def train(folder: Path, workspace: Workspace, settings: Settings, request: Request, out: Path) -> dict[str, Any]:
+    check_not_an_input(out, files_read(workspace.database))
+    check_request(workspace.catalog.meta, request)
+    bring_up_to_date(workspace, [JOBS["profiles" if request.cohort else "quality"]])
+    saved, patients = _trained(workspace, settings, request)
+    save_model(saved, out)
+    record_model(workspace.database, folder, out, saved.card["target"], patients)
+    return saved.card
+
+
+def _trained(workspace: Workspace, settings: Settings, request: Request) -> tuple[SavedModel, list[str]]:
     """Also gives the patients that it learnt from."""
     threshold = None
     done: Validation | Quantification

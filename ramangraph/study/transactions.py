@@ -7,10 +7,11 @@ import pandas as pd
 
 from ramangraph.cypher import loading
 from ramangraph.cypher.catalog import LEVELS, Catalog, Level
-from ramangraph.cypher.database import Database
+from ramangraph.cypher.database import Database, Row
 from ramangraph.gds_jobs.workspace import Progress
 from ramangraph.spectra.arrays import Floats
-from ramangraph.study.arrivals import Arrival, key_of
+from ramangraph.spectra.workers import ahead
+from ramangraph.study.arrivals import Arrival, Cells, key_of
 from ramangraph.study.planning import Plan
 
 _SPECTRA_PER_TRANSACTION = 4096
@@ -30,33 +31,31 @@ def write_plan(
     resaved = [a.node for n, a in enumerate(arrivals) if n not in changed and a.node != catalog.sources[a.node["key"]]]
     loading.merge(database, "Source", resaved)
     batch_of = pd.Series(np.arange(len(rows)), rows.index).groupby(rows["arrival"]).transform("last")
+    rows = rows.assign(is_new=~rows["block"].isin(catalog.rows["block"]))
     surfaces, done, revision = set(catalog.surfaces), 0, catalog.revision
-    stored_blocks = set(catalog.rows["block"].tolist())
-    for _, batch in rows.groupby(batch_of // _SPECTRA_PER_TRANSACTION):
+    names = np.array([PurePosixPath(arrival.name).name for arrival in arrivals], object)
+    batches = (
+        (batch, {number: arrivals[number].intensities() for number in batch["arrival"][batch["is_new"]].unique()})
+        for _, batch in rows.groupby(batch_of // _SPECTRA_PER_TRANSACTION)
+    )
+    for batch, nodes, blocks in ahead(lambda each: _packed(*each, settled, names), batches):
         progress("Storing spectra", done, len(rows))
-        files = {number: arrivals[number] for number in batch["arrival"].unique()}
-        is_new = ~batch["block"].isin(stored_blocks)
-        intensities = {number: files[number].intensities() for number in batch["arrival"][is_new].unique()}
+        files = [arrivals[number] for number in batch["arrival"].unique()]
         before = catalog.rows.iloc[batch["before"][batch["before"] >= 0]]
         gone = before[~before["block"].isin(batch["block"])]
-        nodes = _nodes(batch, settled, [file.name for file in arrivals])
+        fresh = batch[~batch["surface"].isin(surfaces)].drop_duplicates("surface").rename(columns={"surface": "key"})
         with database.transaction():
             if len(gone):
                 loading.delete_blocks(database, gone)
-            loading.merge(database, "Source", [file.node for file in files.values()])
-            loading.save_axes(database, {key_of(file.axis): file.axis for file in files.values()})
-            loading.merge(database, "Patient", nodes["patient"])
-            loading.merge(database, "Surface", nodes["surface"])
-            fresh = (
-                batch[~batch["surface"].isin(surfaces)].drop_duplicates("surface").rename(columns={"surface": "key"})
-            )
+            loading.merge(database, "Source", [file.node for file in files])
+            loading.save_axes(database, {key_of(file.axis): file.axis for file in files})
+            for level in LEVELS:
+                loading.merge(database, level.title(), nodes[level])
             loading.link_surfaces(database, fresh[["key", "patient", "instrument"]].to_dict("records"))
-            spectra = np.array(nodes["spectrum"], object)
-            loading.merge(database, "Spectrum", spectra[~is_new.to_numpy()].tolist())
-            loading.create_blocks(database, _blocks(batch[is_new], spectra[is_new.to_numpy()], intensities))
+            loading.create_blocks(database, blocks)
             if rows.index[-1] == batch.index[-1] and (rows["before"] >= 0).any():
                 loading.delete_emptied(database)
-            revision += bool(is_new.any())
+            revision += bool(blocks)
             loading.describe_study(database, settled.levels, kind=kind, revision=revision)
         surfaces.update(batch["surface"].tolist())
         done += len(batch)
@@ -64,9 +63,19 @@ def write_plan(
     return changed
 
 
-def _nodes(rows: pd.DataFrame, settled: Plan, files: list[str]) -> dict[Level, list[dict[str, object]]]:
+def _packed(
+    rows: pd.DataFrame, intensities: dict[int, Floats], settled: Plan, files: Cells
+) -> tuple[pd.DataFrame, dict[Level, list[Row]], list[Row]]:
+    """The rows, the nodes to merge, and the new blocks with their spectra."""
+    nodes, is_new = _nodes(rows, settled, files), rows["is_new"].to_numpy()
+    spectra = np.array(nodes["spectrum"], object)
+    nodes["spectrum"] = spectra[~is_new].tolist()
+    return rows, nodes, _blocks(rows[is_new], spectra[is_new], intensities)
+
+
+def _nodes(rows: pd.DataFrame, settled: Plan, files: Cells) -> dict[Level, list[Row]]:
     meta = settled.meta.loc[rows.index]
-    file = pd.Series([PurePosixPath(files[number]).name for number in rows["arrival"].tolist()], rows.index)
+    file = pd.Series(files[rows["arrival"]], rows.index)
     patient = rows["patient"].astype(str)
     own = {
         "patient": pd.DataFrame({"id": patient, "name": patient}),
@@ -89,7 +98,7 @@ def _nodes(rows: pd.DataFrame, settled: Plan, files: list[str]) -> dict[Level, l
     return nodes
 
 
-def _blocks(rows: pd.DataFrame, spectra: np.ndarray, intensities: dict[int, Floats]) -> list[dict[str, object]]:
+def _blocks(rows: pd.DataFrame, spectra: Cells, intensities: dict[int, Floats]) -> list[Row]:
     column = {name: rows[name].to_numpy() for name in ("arrival", "row", "digest", "surface", "source", "axis")}
     blocks = []
     for key, members in rows.groupby("block").indices.items():

@@ -9,8 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from ramangraph.ml import clinical, covariates, refits
 from ramangraph.ml.discriminants import Discriminant
-from ramangraph.ml.folds import Labels
-from ramangraph.ml.validation import splits_of
+from ramangraph.ml.folds import Labels, splits_of
 
 
 def labelled(y, each=1):

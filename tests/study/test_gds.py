@@ -58,3 +58,10 @@ def test_the_iqr_share_counts_points_past_tukeys_fences():
     values = np.tile(np.linspace(-1, 1, 21)[:, None], 10)
     values[10, :3] = 2.5
     assert beyond_iqr(values).tolist() == [0] * 10 + [0.3] + [0] * 10
+
+
+def test_the_drivers_log_never_prints_stored_values(study, cohort, save, caplog):
+    with caplog.at_level("DEBUG", "neo4j"):
+        study.load(save(cohort))
+    sent = [line for line in caplog.messages if "C: RUN" in line and "UNWIND $blocks" in line]
+    assert sent and max(map(len, sent)) < 1000

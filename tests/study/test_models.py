@@ -21,7 +21,9 @@ def test_a_reloaded_model_predicts_the_same(study, cohort, new, save, configure,
     configure(evaluation={"folds": 2}, cleaning={"emsc": name == "selected_trees"})
     study.load(save(cohort))
     kept, write = [], model_file.save_model
-    monkeypatch.setattr(model_file, "save_model", lambda model, path: (kept.append(model), write(model, path)))
+    monkeypatch.setattr(
+        "ramangraph.study.training.save_model", lambda model, path: (kept.append(model), write(model, path))
+    )
     card = study.train("diagnosis", tmp_path / "model", model=name)
     loaded = model_file.load_model(tmp_path / "model")
     rows = prepare([new], loaded.axis)

@@ -15,7 +15,7 @@ from ramangraph.cypher.cohorts import Condition, Field, PatientQuery, chosen_mod
 from ramangraph.cypher.database import Database, statement
 from ramangraph.loaders.contents import listing
 from ramangraph.loaders.dates import iso_dates
-from ramangraph.loaders.metadata import folded, measure, natural, written
+from ramangraph.loaders.metadata import GROUPED_OR_DECIMAL, folded, measure, natural, written
 from ramangraph.spectra.arrays import Floats
 from ramangraph.spectra.errors import RamangraphError
 
@@ -198,7 +198,7 @@ def _bound(given: Filter, values: list[Any], notes: list[str]) -> float | str:
             f"{given.field} holds words, so it takes = or !=, and not {given.operator}. Dates have an order if the "
             "sheet writes them as YYYY-MM-DD."
         )
-    if (number := measure(given.value)) is None or re.fullmatch(r"[1-9]\d{0,2},\d{3}", given.value):
+    if (number := measure(given.value)) is None or GROUPED_OR_DECIMAL.fullmatch(given.value):
         raise RamangraphError(f"{given.field} {given.operator} needs a plain number, such as 1.5, not {given.value!r}.")
     if words := [value for value in values if number_in(value) is None]:
         notes.append(f"Patients whose {given.field} is {listing(map(repr, words))} are left out: that is no number.")
