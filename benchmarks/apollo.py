@@ -2,7 +2,7 @@
 
 Ours includes starting Neo4j, storing the spectra, the baselines and the whole report.
 
-    python benchmarks/apollo.py [SPECTRA]
+    python benchmarks/apollo.py [SPECTRA...]
 """
 
 import sys
@@ -59,13 +59,9 @@ def ours(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        write_maps(
-            files := Path(name, "files"), spectra := int(sys.argv[1]) if sys.argv[1:] else 10_000, seed=5, suffix="csv"
-        )
-        own, score = best_of(1, ours, files)
-        print(f"Ours took {own:.0f} s. Now the script.", flush=True)
-        theirs, their_score = best_of(1, plain_script, files)
-        beside(
-            f"{spectra:,} spectra to a score of {score:.2f}", f"a script that scores {their_score:.2f}", own, theirs, 3
-        )
+    for spectra in map(int, sys.argv[1:] or (3000, 30_000)):
+        with tempfile.TemporaryDirectory() as name:
+            write_maps(files := Path(name, "files"), spectra, seed=5, suffix="csv")
+            (own, score), (theirs, their_score) = (best_of(1, program, files) for program in (ours, plain_script))
+        peer = f"a script that scores {their_score:.2f}"
+        beside(f"{spectra:,} spectra to a score of {score:.2f}", peer, own, theirs, 3)

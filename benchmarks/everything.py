@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 from timing import command, measured
 
-PEERS = ("cleaning", "reading", "storing", "apollo", "potts", "segmentation", "vae", "unmixing", "pages")
+PEERS = ("cleaning", "storing", "apollo", "reading", "potts", "segmentation", "vae", "unmixing", "pages")
 REAL = {
     "covid-serum/spectra.csv": ["--target", "diagnosis"],
     "saliva-covid": ["--target", "diagnosis"],
@@ -32,20 +32,21 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="*", default=[3000, 30_000, 300_000])
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     given, times = parser.parse_args(), {}
-    for name in given.peers:
-        with measured(f"{name}.py in all"):
-            script(name)
     with tempfile.TemporaryDirectory() as folder:
-        for number, (name, options) in enumerate(REAL.items() if given.data else ()):
-            with measured(f"analyze {name}"):
-                command("analyze", given.data / name, *options, "--study", Path(folder, str(number)))
         for size in given.sizes:
             script("stages", size, "--times", file := Path(folder, "times.json"))
             times[size] = json.loads(file.read_text())
-    if given.sizes:
-        script("stages", min(given.sizes), "--patients", min(given.sizes) // 3)
-        seconds = pd.DataFrame(times)
-        print(seconds.join((seconds / seconds.shift(axis=1)).iloc[:, 1:].add_prefix("growth to ")).round(2).to_string())
+        if given.sizes:
+            seconds = pd.DataFrame(times)
+            growth = (seconds / seconds.shift(axis=1)).iloc[:, 1:].add_prefix("growth to ")
+            print(seconds.join(growth).round(2).to_string(), flush=True)
+            script("stages", min(given.sizes), "--patients", min(given.sizes) // 3)
+        for number, (name, options) in enumerate(REAL.items() if given.data else ()):
+            with measured(f"analyze {name}"):
+                command("analyze", given.data / name, *options, "--study", Path(folder, str(number)))
+    for name in given.peers:
+        with measured(f"{name}.py in all"):
+            script(name)
 
 
 if __name__ == "__main__":

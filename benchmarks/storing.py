@@ -8,6 +8,7 @@ import tempfile
 from itertools import combinations
 from pathlib import Path
 
+import neo4j
 import numpy as np
 from timing import beside, best_of, write_maps
 
@@ -26,7 +27,7 @@ EDGES = """UNWIND $edges AS edge MATCH (a:PeerPeak {id: edge[0]}), (b:PeerPeak {
 CREATE (a)-[:NEAR {weight: edge[2]}]->(b)"""
 
 
-def float_lists(database, sources):
+def float_lists(run, sources):
     for source in sources:
         spectra = source.spectra
         for start in range(0, len(spectra), 250):
@@ -37,7 +38,7 @@ def float_lists(database, sources):
                     part.meta[["x", "y"]].to_numpy().tolist(), part.intensities.tolist(), strict=True
                 )
             ]
-            database.run(LISTS, patient=spectra.meta["patient"][0], rows=rows)
+            run(LISTS, patient=spectra.meta["patient"][0], rows=rows)
 
 
 def cliques(database, peaks):
@@ -79,17 +80,23 @@ def maps(folder, spectra):
     with Study(folder / "maps") as study:
         study.load(first)
         study.run("quality", "peaks")  # warms up both Python and Java
-        study.query("MATCH (n:!Study) DETACH DELETE n", write=True)
-        intake = gather(files, Layout())
-        own = best_of(1, store_files, study._session, intake, Layout(), {})[0]
+        intake, own = gather(files, Layout()), []
+        for _ in range(3):
+            study.query("MATCH (n:!Study) DETACH DELETE n", write=True)
+            own.append(best_of(1, store_files, study._session, intake, Layout(), {})[0])
         whole = best_of(1, study.run, "quality", "peaks")[0]
         study.load(last)
         one = best_of(1, study.run, "quality", "peaks")[0]
         beside("Quality and peaks after one more map", "all 60 from scratch", one, whole * 60 / 59, 20)
-        with connect(study.address()) as database:
-            float_lists(database, intake.sources[:1])
-            theirs = best_of(1, float_lists, database, intake.sources)[0]
-        beside(f"Storing {sum(len(each.spectra) for each in intake.sources):,} spectra", "float lists", own, theirs, 10)
+        work, server = f"Storing {sum(len(each.spectra) for each in intake.sources):,} spectra", study.address()
+        with neo4j.GraphDatabase.driver(server.uri, auth=(server.user, server.password)) as driver:
+            float_lists(driver.execute_query, intake.sources[:10])  # so that Java is warm for this too
+            theirs = best_of(1, float_lists, driver.execute_query, intake.sources)[0]
+        beside(f"{work}, on a new server", "float lists", own[0], theirs, 10)
+        beside(f"{work}, on a warm one", "float lists", min(own), theirs, 10)
+        with connect(server) as database:
+            theirs = best_of(1, float_lists, database.run, intake.sources)[0]
+        beside(f"{work}, on a warm one", "float lists, sent through our own connection", min(own), theirs, 10)
 
 
 def peak_graph(folder):
