@@ -42,10 +42,10 @@ def timed(folder, until, times):
         said = command("analyze", folder / "files", "--target", "diagnosis", *at)
     print("   ", next(line for line in said.splitlines() if "balanced accuracy" in line))
     with Study(folder / "study") as study:
-        if until != "analyze":
-            study.address()
+        left = [name for name, job in study.status()["jobs"].items() if job["stale"] and name != "report"]
+        if left and until != "analyze":
             with measured("run, all that analyze left", times):
-                command("run", *(job for job in study.status()["jobs"] if job != "report"), *at)
+                command("run", *left, *at)
         for row in study.query(JOBS):
             times[f"job {row['job']}"] = row["seconds"]
         print(

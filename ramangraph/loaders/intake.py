@@ -39,6 +39,7 @@ class Source:
     sha256: str
     format: str
     spectra: Spectra
+    columns: tuple[str, ...] = ()  # as it came, with the empty ones that `spectra` leaves out
 
 
 @dataclass(frozen=True)
@@ -257,7 +258,7 @@ def _label(intake: Intake, sheet: Sheet | None, layout: Layout, blanks_erase: bo
             subsets[present] = together.loc[:, list(present)]
         old = source.spectra
         spectra = Spectra(old.intensities, old.axis, subsets[present].iloc[start:stop], old.unit, old.kind)
-        intake.sources[position] = replace(source, spectra=spectra)
+        intake.sources[position] = replace(source, spectra=spectra, columns=tuple(file.columns))
 
 
 def _admit(intake: Intake, layout: Layout, keep_invalid: bool) -> None:

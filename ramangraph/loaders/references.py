@@ -77,6 +77,11 @@ def _named(source: Source) -> list[tuple[str, Spectra]]:
     varying = [name for name in meta if not pd.api.types.is_numeric_dtype(meta[name]) and meta[name].nunique() > 1]
     columns = [name for name in _NAME_COLUMNS if name in meta] or varying
     if not columns:
+        if len(meta) > 1 and (empty := [name for name in _NAME_COLUMNS[:-1] if name in source.columns]):
+            raise RamangraphError(
+                f"{source.name}: the column {empty[0]!r} is empty. Name each reference there, or delete the column if "
+                "all the spectra are of one."
+            )
         return [(PurePosixPath(source.name.removesuffix(".gz")).stem, source.spectra)]
     if len(columns) > 1 and columns is varying:
         raise RamangraphError(f"{source.name}: any of {listing(columns)} may name the references. Call one `name`.")

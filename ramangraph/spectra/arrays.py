@@ -16,11 +16,11 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Result = TypeVar("_Result")
 
 
-def compiled(function: _Function) -> _Function:
+def compiled(function: _Function, *, allocates: bool = True) -> _Function:
     """Compile a hot loop. It releases the GIL, so plain threads run it on every core."""
     from numba import njit
 
-    return cast(_Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(_Function, njit(cache=True, nogil=True, error_model="numpy", _nrt=allocates)(function))
 
 
 def map_chunks(work: Callable[[slice], _Result], rows: int, size: int = 128) -> list[_Result]:

@@ -8,6 +8,8 @@ from PIL import Image
 
 import ramangraph
 from ramangraph import RamangraphError, Spectra
+from ramangraph.loaders.layout import Layout
+from ramangraph.loaders.references import read_references
 from ramangraph.spectra.simulation import simulate_mixtures, simulate_references
 from ramangraph.study.request import Request
 from ramangraph.study.targets import is_numeric
@@ -208,3 +210,10 @@ def test_what_counts_as_a_numeric_target(name, values, options, numeric):
             is_numeric(meta, request)
     else:
         assert is_numeric(meta, request) is numeric
+
+
+def test_references_with_an_empty_name_column_are_not_averaged_into_one(cohort, save):
+    pure = Spectra(cohort.intensities[:3], cohort.axis, pd.DataFrame({"Name": [None] * 3}))
+    with pytest.raises(RamangraphError, match="the column 'name' is empty"):
+        read_references([save(pure, "pure.csv")], [], [], Layout())
+    assert read_references([save(pure[0], "tag.csv")], [], [], Layout())[0].names == ["tag"]

@@ -16,12 +16,12 @@ import tomlkit
 import typer
 from nbclient import NotebookClient
 
-from ramangraph import Study
+from ramangraph import Spectra, Study
 from ramangraph.cli import app
 from ramangraph.study.settings import read_settings
 
 ROOT = Path(__file__).parents[2]
-PAGES = {file.name: file.read_text(encoding="utf-8") for file in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+PAGES = {file.name: file.read_text(encoding="utf-8") for file in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 COMMANDS = typer.main.get_command(app).commands
 
 
@@ -40,6 +40,28 @@ def test_the_tutorial_runs_as_written(study, tmp_path):
     answers = pd.read_csv(tmp_path / "answers.csv")
     assert answers["predicted"].tolist() == ["healthy", "disease A"] * 2
     assert json.loads(study.report.with_name("results.json").read_text())["beats_chance"]
+
+
+def test_the_python_examples_run_as_written(study, configure, cohort, save, shared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    configure(evaluation={"model": "pls_da", "compare": []})
+    shutil.copy(shared / "formats/renishaw_wdf/renishaw_test_map.wdf", "map.wdf")
+    shutil.copy(shared / "formats/witec_wip/Si-data.WIP", "project.wip")
+    save(cohort, "spectra/all.csv")
+    cohort.meta.drop_duplicates("patient").to_excel("diagnoses.xlsx", index=False)
+    save(Spectra(cohort.intensities[:4], cohort.axis, cohort.meta[:4][["simulated"]]), "new/P1_a.csv")
+    for row, name in enumerate(("isotype", "tag")):
+        save(Spectra(cohort.intensities[4 * row], cohort.axis), f"pure/{name}.csv")
+    save(Spectra(2 * cohort.intensities[0] + cohort.intensities[4], cohort.axis), "mixtures/one.csv")
+
+    names = {}
+    for page in (page for page in PAGES if page != "tutorial.md"):
+        for _, code in blocks(PAGES[page], "python"):
+            exec(code, names)
+        if page == "README.md":
+            study.train("diagnosis", "diagnosis.model")
+    assert names["results"]["beats_chance"] and names["answers"]["predicted"].tolist() == ["healthy"]
+    assert names["amounts"].loc[0, ["isotype", "tag"]].tolist() == pytest.approx([2, 1], abs=0.01)
 
 
 @pytest.mark.parametrize("name", sorted(PAGES))

@@ -3,7 +3,8 @@
 `data` ends in a line feed, which stops every scan. Positions are unsigned, to spare a check for each byte.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,9 +14,15 @@ _At = np.uint64
 _ONE = _At(1)
 _FEED, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _E = b'\n\r "+-0e'
 _POWERS = 10.0 ** np.arange(-64, 64)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-@compiled
+def _scanner(function: _Function) -> _Function:
+    """These make no arrays, so numba need not count references at each call, which takes a third of the time."""
+    return compiled(function, allocates=False)
+
+
+@_scanner
 def _digits(data: Any, at: Any, value: Any) -> tuple[Any, Any]:
     while _At(data[at]) - _At(_ZERO) < _At(10):
         value = value * _At(10) + (_At(data[at]) - _At(_ZERO))
@@ -23,7 +30,7 @@ def _digits(data: Any, at: Any, value: Any) -> tuple[Any, Any]:
     return value, at
 
 
-@compiled
+@_scanner
 def _number(data: Any, at: Any, decimal: int) -> tuple[float, Any]:
     """The number at a position, or NaN, and the position after it."""
     while data[at] == _SPACE:
@@ -50,7 +57,7 @@ def _number(data: Any, at: Any, decimal: int) -> tuple[float, Any]:
     return sign * mantissa * _POWERS[_At(power + 64)], at
 
 
-@compiled
+@_scanner
 def _after_cells(data: Any, at: Any, count: int, delimiter: int) -> Any:
     """The position after some cells and their delimiters, or that of the line feed if it comes first."""
     quoted = False
@@ -61,7 +68,7 @@ def _after_cells(data: Any, at: Any, count: int, delimiter: int) -> Any:
     return at
 
 
-@compiled
+@_scanner
 def _same(words: Any, one: Any, other: Any, length: Any) -> bool:
     """Whether two stretches of bytes are equal, compared eight at a time."""
     differing = _At(0)
@@ -71,7 +78,7 @@ def _same(words: Any, one: Any, other: Any, length: Any) -> bool:
     return bool(not differing | ((words[one] ^ words[other]) << (_At(64) - _At(8) * length)))
 
 
-@compiled
+@_scanner
 def count_lines(data: Any) -> int:
     count = np.int32(0)
     for at in range(len(data)):
@@ -79,7 +86,7 @@ def count_lines(data: Any) -> int:
     return int(count)
 
 
-@compiled
+@_scanner
 def scan_rows(data: Any, start: int, before: int, marks: tuple[int, int], out: Any, edges: Any) -> bool:
     """Fill `out` with each line's numbers, and `edges` with where the line and its numbers start and end."""
     delimiter, decimal = marks
@@ -103,7 +110,7 @@ def scan_rows(data: Any, start: int, before: int, marks: tuple[int, int], out: A
     return True
 
 
-@compiled
+@_scanner
 def scan_blocks(
     data: Any, words: Any, start: int, before: int, marks: tuple[int, int], axis: Any, out: Any, starts: Any
 ) -> bool:
