@@ -20,7 +20,8 @@ def compiled(function: _Function, *, allocates: bool = True) -> _Function:
     """Compile a hot loop. It releases the GIL, so plain threads run it on every core."""
     from numba import njit
 
-    return cast(_Function, njit(cache=True, nogil=True, error_model="numpy", _nrt=allocates)(function))
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": allocates}
+    return cast(_Function, njit(**options)(function))
 
 
 def map_chunks(work: Callable[[slice], _Result], rows: int, size: int = 128) -> list[_Result]:
