@@ -1,4 +1,4 @@
-"""Time every feature, each beside its peer in the same run. It takes about two hours on 2 cores.
+"""Time every feature, each beside its peer in the same run. It takes about 75 minutes on 2 cores.
 
 python benchmarks/everything.py [--data FOLDER] [--sizes 3000 30000 300000]
 """

@@ -45,11 +45,11 @@ def test_the_tutorial_runs_as_written(study, tmp_path):
 def test_the_python_examples_run_as_written(study, configure, cohort, save, shared, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     configure(evaluation={"model": "pls_da", "compare": []})
-    shutil.copy(shared / "formats/renishaw_wdf/renishaw_test_map.wdf", "map.wdf")
+    shutil.copy(shared / "formats/renishaw_wdf/raman_example.wdf", "map.wdf")
     shutil.copy(shared / "formats/witec_wip/Si-data.WIP", "project.wip")
     save(cohort, "spectra/all.csv")
     cohort.meta.drop_duplicates("patient").to_excel("diagnoses.xlsx", index=False)
-    save(Spectra(cohort.intensities[:4], cohort.axis, cohort.meta[:4][["simulated"]]), "new/P1_a.csv")
+    save(Spectra(cohort.intensities[:4], cohort.axis), "new/P1_a.csv")
     for row, name in enumerate(("isotype", "tag")):
         save(Spectra(cohort.intensities[4 * row], cohort.axis), f"pure/{name}.csv")
     save(Spectra(2 * cohort.intensities[0] + cohort.intensities[4], cohort.axis), "mixtures/one.csv")
