@@ -1,6 +1,7 @@
 """The one place that runs queries. Users' text reaches Cypher only as parameters."""
 
 import re
+from asyncio import CancelledError
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -89,11 +90,16 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with _explained(), self._session.begin_transaction() as self._transaction:
+        with _explained():
+            transaction = self._transaction = self._session.begin_transaction()
             try:
                 yield
+            except Exception:  # after Ctrl-C, `connect` hangs up
+                transaction.close()
+                raise
             finally:
                 self._transaction = None
+            transaction.commit()
 
     def _result(self, query: Any, parameters: dict[str, Any]) -> neo4j.Result:
         parameters = {name: _Unshown(value) if type(value) is list else value for name, value in parameters.items()}
@@ -116,8 +122,22 @@ def connect(address: Address, *, read_only: bool = False, seconds: float | None 
     with (
         driver,
         driver.session(database=address.database, default_access_mode=mode, fetch_size=-1) as session,
+        _hanging_up(),
     ):
         yield Database(session, seconds)
+
+
+class _Cancelled(KeyboardInterrupt, CancelledError):
+    """For this the driver closes its socket, and the server rolls back."""
+
+
+@contextmanager
+def _hanging_up() -> Iterator[None]:
+    """Ctrl-C can strike in the middle of a message, after which nothing more may be said on the connection."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise _Cancelled from None
 
 
 _CAUSES = {

@@ -17,9 +17,11 @@ def projected(database: Database, query: str, **parameters: Any) -> Iterator[str
     try:
         database.run(statement(query), graph=name, **parameters)
         yield name
-    finally:
+    except Exception:  # not Ctrl-C, which leaves the connection unfit for use
         with suppress(RamangraphError):  # it must not hide the first error, and the next command drops what is left
             database.run(statement("gds.drop"), graph=name)
+        raise
+    database.run(statement("gds.drop"), graph=name)
 
 
 def drop_projections(database: Database) -> None:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import numpy as np
 import psutil
@@ -15,6 +15,8 @@ import pytest
 
 import ramangraph
 from ramangraph import RamangraphError, Study
+from ramangraph.cypher.database import connect
+from ramangraph.cypher.projections import drop_projections, projected
 from ramangraph.loaders.writing import write_spectra
 from ramangraph.server import process
 from ramangraph.spectra.peaks import find_peaks
@@ -181,3 +183,26 @@ def test_a_full_disk(files, tmp_path, small_disk):
         assert 2 <= whole_files(study, files, tmp_path) < FILES
         study.load(files)
         assert whole_files(study, files, tmp_path) == FILES
+
+
+@pytest.mark.parametrize("during", ["a query", "a transaction", "a projection"])
+def test_after_ctrl_c_in_mid_message_nothing_more_is_sent(server, database, monkeypatch, during):
+    sent = []
+
+    def cut_short(connection, data):
+        sent.append(len(data))
+        connection.send(data[: len(data) // 2])
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), connect(server) as own, ExitStack() as stack:
+        own.run("RETURN 1")
+        if during == "a transaction":
+            stack.enter_context(own.transaction())
+            own.run("CREATE (:Patient)")
+        elif during == "a projection":
+            stack.enter_context(projected(own, "gds.project_points", points=[[1.0]]))
+        monkeypatch.setattr(socket.socket, "sendall", cut_short)
+        own.run("CREATE (:Patient)")
+    monkeypatch.undo()
+    drop_projections(database)
+    assert len(sent) == 1 and not database.run("MATCH (n) RETURN n")
